@@ -1,0 +1,42 @@
+"""A table and a target in; a validated predictor out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tabatlas.core.errors import AtlasError
+    from tabatlas.estimators.atlas import AtlasClassifier, AtlasRegressor
+    from tabatlas.estimators.incontext import InContextClassifier, InContextRegressor
+    from tabatlas.estimators.loading import load
+    from tabatlas.tables.files import read_table
+
+__all__ = [
+    "AtlasClassifier",
+    "AtlasError",
+    "AtlasRegressor",
+    "InContextClassifier",
+    "InContextRegressor",
+    "load",
+    "read_table",
+]
+
+# Each name loads on first use, so that `tabatlas --help` need not wait for pandas or torch.
+_HOMES = {
+    "AtlasClassifier": "estimators.atlas",
+    "AtlasError": "core.errors",
+    "AtlasRegressor": "estimators.atlas",
+    "InContextClassifier": "estimators.incontext",
+    "InContextRegressor": "estimators.incontext",
+    "load": "estimators.loading",
+    "read_table": "tables.files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tabatlas' has no attribute {name!r}")
+    return getattr(import_module(f"tabatlas.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The task, errors, progress events and the machine: what every other layer shares."""

@@ -1,0 +1,44 @@
+"""The cores and memory that this process may use, inside a container too."""
+
+from numbers import Integral
+from pathlib import Path
+
+import psutil
+from joblib import cpu_count
+
+from tabatlas.core.errors import AtlasError
+
+# Limit, usage, statistics and the statistic for reclaimable cache, in cgroups v2 and v1.
+_CGROUPS = (
+    ("memory.max", "memory.current", "memory.stat", "inactive_file"),
+    ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat", "total_inactive_file"),
+)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """All physical cores for None or -1; other negatives count back from there, as in scikit-learn."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise AtlasError(f"n_jobs={n_jobs!r} is not a number of threads. Use a whole number, or None for all cores.")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    return max(1, cpu_count(only_physical_cores=True) + 1 + (n_jobs or -1))
+
+
+def free_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """Bytes that can still be taken before the system swaps or the container is killed."""
+    free = int(psutil.virtual_memory().available)
+    for limit, usage, statistics, cache in _CGROUPS:
+        try:
+            counters = dict(line.split() for line in (cgroup / statistics).read_text().splitlines())
+            room = int((cgroup / limit).read_text()) - int((cgroup / usage).read_text())
+        except (OSError, ValueError):  # No such cgroup, or its limit is "max".
+            continue
+        free = min(free, room + int(counters.get(cache, 0)))
+    return free
+
+
+def memory_objection(needed: int) -> str | None:
+    """Why work that needs this many bytes should not start, if it should not."""
+    return (
+        f"it needs about {needed / 2**30:.1f} GB of memory, more than is free" if needed > 0.8 * free_memory() else None
+    )
