@@ -1,0 +1,1 @@
+"""Typed columns turned into numbers: codes, scalings, target statistics and spelling vectors."""

@@ -1,0 +1,1 @@
+"""Files and dataframes in and out, and the schema: what each column is, and why."""
