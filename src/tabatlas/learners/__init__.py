@@ -1,0 +1,1 @@
+"""One protocol for every model, and the models behind it."""

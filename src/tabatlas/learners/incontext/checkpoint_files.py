@@ -1,0 +1,63 @@
+"""Checkpoints on disk: our safetensors layout, with both heads, and the official one, with one."""
+
+import io
+import json
+import pickle
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+
+from tabatlas.core.atomic import replacing
+from tabatlas.core.errors import ModelFileError
+from tabatlas.networks.incontext.graph import Architecture, InContextNetwork
+from tabatlas.networks.incontext.layout import from_official, to_official
+
+FORMAT = 1
+
+
+def write_checkpoint(network: InContextNetwork, path: Path) -> None:
+    """Our layout. Matrices are stored in float16, which is finer than the bfloat16 that trained them."""
+    tensors = {name: (t.half() if t.ndim == 2 else t).cpu() for name, t in network.state_dict().items()}
+    header = json.dumps({"format": FORMAT, "architecture": asdict(network.size)})
+    with replacing(path) as stream:
+        stream.write(safetensors.torch.save(tensors, {"tabatlas": header}))
+
+
+def write_official(network: InContextNetwork, regression: bool, path: Path) -> None:
+    with replacing(path) as stream:
+        torch.save(to_official(network, regression), stream)
+
+
+def read_checkpoint(source: Path | bytes, name: str) -> InContextNetwork:
+    """A float32 network from a file of either layout, or its content. It must be whole, and no code is run."""
+    try:
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
+            official = zipfile.is_zipfile(stream)
+            stream.seek(0)
+            if official:
+                file = source if isinstance(source, Path) else stream
+                size, tensors = from_official(torch.load(file, "cpu", weights_only=True, mmap=file is source))
+            else:
+                size, tensors = _read_ours(stream.read())
+        network = InContextNetwork(size)
+        network.load_state_dict({key: tensor.float() for key, tensor in tensors.items()}, assign=True)
+    except pickle.UnpicklingError as error:
+        raise ModelFileError(
+            f"The checkpoint {name} holds more than tensors and settings, so it was not opened."
+        ) from error
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise ModelFileError(f"{name} is not a usable in-context checkpoint: {cause}") from error
+    return network.requires_grad_(False).eval()
+
+
+def _read_ours(content: bytes) -> tuple[Architecture, dict[str, torch.Tensor]]:
+    tensors = safetensors.torch.load(content)
+    header = json.loads(json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])["__metadata__"]["tabatlas"])
+    if header["format"] > FORMAT:
+        raise ValueError("a newer tabatlas wrote it. Upgrade tabatlas.")
+    return Architecture(**header["architecture"]), tensors

@@ -1,0 +1,90 @@
+"""Input embeddings joined to a backbone: the whole network that the training loop sees."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from tabatlas.networks.inputs import LevelVectors, NumberVectors
+from tabatlas.networks.tabm import TabM
+
+
+class Batch(NamedTuple):
+    """(C, rows, ...) inputs: plain numbers, ranks of the numbers to embed, and level codes."""
+
+    plain: Tensor
+    ranks: Tensor
+    codes: Tensor
+
+
+def stack(batches: list[Batch], device: torch.device) -> Batch:
+    """Each copy's (rows, ...) tensors along a first axis, padded to one length."""
+    return Batch(*(pad_sequence(list(parts), batch_first=True).to(device) for parts in zip(*batches, strict=True)))
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that fixes the network's shapes. `levels` has, for each vector width, its columns' level counts."""
+
+    copies: int
+    plain: int
+    ranked: int
+    bins: int
+    number_width: int
+    levels: list[tuple[int, list[int]]]
+    outputs: int
+    regression: bool
+    members: int
+    widths: tuple[int, ...]
+
+    @property
+    def inputs(self) -> int:
+        return self.plain + self.ranked * self.number_width + sum(width * len(counts) for width, counts in self.levels)
+
+
+class Network(nn.Module):
+    def __init__(self, plan: Blueprint, generator: torch.Generator) -> None:
+        super().__init__()
+        self.plan = plan
+        self.numbers = NumberVectors(plan.copies, plan.ranked, plan.bins, plan.number_width, generator)
+        self.levels = nn.ModuleList(
+            LevelVectors(plan.copies, counts, width, generator) for width, counts in plan.levels
+        )
+        self.backbone = TabM(plan.copies, plan.inputs, plan.outputs, plan.members, plan.widths, generator)
+
+    @classmethod
+    def holding(cls, plan: Blueprint, tensors: dict[str, Tensor]) -> "Network":
+        network = cls(plan, torch.Generator())
+        network.load_state_dict(tensors, assign=True)
+        return network
+
+    def copies(self, kept: slice) -> "Network":
+        """A network of some of the copies."""
+        tensors = {name: tensor[kept].clone() for name, tensor in self.state_dict().items()}
+        plan = replace(self.plan, copies=len(range(self.plan.copies)[kept]))
+        return self.holding(plan, tensors).to(next(self.parameters()).device)
+
+    @property
+    def tables(self) -> list[LevelVectors]:
+        return list(self.levels)  # type: ignore[arg-type]
+
+    def split_codes(self, codes: Tensor) -> tuple[Tensor, ...]:
+        """The code columns of each table."""
+        return codes.split([len(counts) for _, counts in self.plan.levels], -1) if self.plan.levels else ()
+
+    def forward(self, batch: Batch) -> Tensor:
+        """(C, members, rows, outputs): logits, or the standardised target."""
+        numbers = self.numbers(batch.ranks).flatten(2)
+        levels = [
+            table(codes).flatten(2) for table, codes in zip(self.tables, self.split_codes(batch.codes), strict=True)
+        ]
+        return self.backbone(torch.cat([part.to(numbers.dtype) for part in (batch.plain, numbers, *levels)], -1))
+
+    @torch.no_grad()
+    def infer(self, batch: Batch) -> Tensor:
+        """(C, rows, outputs): the members' mean prediction, worked out in pieces that stay in the cache."""
+        size = max(32, (4096 if batch.plain.is_cpu else 1 << 18) // (self.plan.copies * self.plan.members))
+        pieces = (self(Batch(*piece)) for piece in zip(*(part.split(size, 1) for part in batch), strict=True))
+        return torch.cat([(piece if self.plan.regression else piece.mT.softmax(2).mT).mean(1) for piece in pieces], 1)

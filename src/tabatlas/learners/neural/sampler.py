@@ -1,0 +1,77 @@
+"""Minibatches for all the copies of a network, cut from whole tensors that already lie on the device."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tabatlas.learners.neural.network import Batch, Network
+from tabatlas.learners.protocol import Problem, Split
+
+_WIDE = 32
+_FORGET_WIDE, _FORGET_SHORT = 0.03, 0.003
+"""How often even a common level is shown as unknown, in a column where new ones are likely and in any other."""
+
+
+class Sampler:
+    """Endless shuffled passes over each copy's rows. Some levels are shown as unknown, which trains that row.
+
+    The rarer a level, the more often that happens: new levels resemble rare ones more than common ones.
+    """
+
+    def __init__(
+        self, network: Network, inputs: list[Batch], problem: Problem, splits: list[Split], batch: int
+    ) -> None:
+        self.batch, self._device = batch, next(network.parameters()).device
+        self.sizes = [len(split.train) for split in splits]
+        self._random = torch.Generator(self._device).manual_seed(problem.seed)
+        self._inputs = Batch(*(torch.cat(parts).to(self._device) for parts in zip(*inputs, strict=True)))
+        train = np.concatenate([split.train for split in splits])
+        self._y = torch.tensor(
+            problem.y[train], dtype=torch.float32 if problem.task.is_regression else torch.int64, device=self._device
+        )
+        self._weights = torch.tensor(problem.loss_weights[train], dtype=torch.float32, device=self._device)
+        self._forgetting = torch.zeros(self._inputs.codes.shape, dtype=torch.float16, device=self._device)
+        self.visits = [self._plan_forgetting(network, index) for index in range(len(network.tables))]
+        """For each table, (C, levels): how often a pass looks each level up."""
+
+    def _plan_forgetting(self, network: Network, index: int) -> Tensor:
+        table = network.tables[index]
+        visits = torch.zeros(table.table.shape[:2], device=self._device)
+        floor = torch.tensor(
+            [_FORGET_WIDE if count > _WIDE else _FORGET_SHORT for count in network.plan.levels[index][1]],
+            device=self._device,
+        )
+        codes, chances = (
+            network.split_codes(part)[index].split(self.sizes) for part in (self._inputs.codes, self._forgetting)
+        )
+        for own, own_codes, own_chances in zip(visits, codes, chances, strict=True):
+            positions = own_codes + table.starts
+            counts = torch.bincount(positions.flatten(), minlength=len(own))
+            chance = (1 / (1 + 2 * counts[positions])).clamp(max=0.25) + floor
+            own_chances.copy_(chance)
+            own.index_add_(0, positions.flatten(), 1 - chance.flatten()).index_add_(0, table.starts, chance.sum(0))
+        return visits
+
+    def _positions(self, start: int, size: int) -> Iterator[Tensor]:
+        waiting = torch.empty(0, dtype=torch.int64, device=self._device)
+        while True:
+            while len(waiting) < self.batch:
+                waiting = torch.cat(
+                    [waiting, start + torch.randperm(size, generator=self._random, device=self._device)]
+                )
+            yield waiting[: self.batch]
+            waiting = waiting[self.batch :]
+
+    def __iter__(self) -> Iterator[tuple[Batch, Tensor, Tensor]]:
+        """Inputs, targets and weights, each (C, batch, ...)."""
+        starts = np.cumsum([0, *self.sizes[:-1]]).tolist()
+        for positions in zip(*map(self._positions, starts, self.sizes), strict=True):
+            rows = torch.cat(positions)
+            plain, ranks, codes, chance, y, weights = (
+                part.index_select(0, rows).unflatten(0, (len(positions), -1))
+                for part in (*self._inputs, self._forgetting, self._y, self._weights)
+            )
+            kept = torch.rand(chance.shape, generator=self._random, device=self._device) >= chance
+            yield Batch(plain, ranks, codes * kept), y, weights

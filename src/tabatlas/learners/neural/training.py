@@ -1,0 +1,157 @@
+"""The one loop that trains networks on a user's table."""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tabatlas.core.task import Loss
+from tabatlas.learners.neural.network import Network
+from tabatlas.learners.neural.sampler import Sampler
+from tabatlas.learners.protocol import Budget, Problem
+from tabatlas.networks.muon import Muon
+
+_WARM_UP = 20
+_AVERAGE_EVERY = 4
+_AVERAGED_SHARE = 0.1
+"""The running average spans about this share of the steps so far."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`level_prior` is the pull of a level's vector to zero, in rows' worth of gradient."""
+
+    steps: int
+    rate: float
+    weight_decay: float = 0.04
+    level_rate: float = 0.02
+    level_prior: float = 3.0
+
+
+class Outcome(NamedTuple):
+    held_out: np.ndarray
+    steps: int
+
+
+class _Optimiser:
+    """Muon for the weight matrices, AdamW for the other parameters, and sparse steps for the level vectors."""
+
+    def __init__(self, network: Network, sampler: Sampler, schedule: Schedule) -> None:
+        self._schedule, self._tables = schedule, network.tables
+        named = dict(network.named_parameters())
+        matrices = [named.pop(name) for name in list(named) if name.endswith(".weight")]
+        self._dense = (
+            Muon(matrices, momentum=0.9, weight_decay=schedule.weight_decay),
+            torch.optim.AdamW(named.values(), betas=(0.9, 0.97), weight_decay=schedule.weight_decay, fused=True),
+        )
+        self._paces = []
+        for visits in sampler.visits:
+            # Under Adam a level moves by 1 / sqrt(its visits a batch) for each visit. The floor calms rare ones.
+            steps = (visits * sampler.batch / visits.new_tensor(sampler.sizes)[:, None] + 0.3).rsqrt()
+            self._paces.append((steps.flatten(), (steps * schedule.level_prior / visits.clamp(min=1)).flatten()))
+
+    def step(self, factor: float) -> None:
+        for optimiser, share in zip(self._dense, (1, 0.5), strict=True):
+            optimiser.param_groups[0]["lr"] = self._schedule.rate * factor * share
+            optimiser.step()
+            optimiser.zero_grad()
+        for table, pace in zip(self._tables, self._paces, strict=True):
+            table.descend(self._schedule.level_rate * factor, *pace)
+
+
+class _Course:
+    """The rate rises, holds, and falls to zero at `end`. The clock, or a plateau, brings the end closer."""
+
+    def __init__(self, steps: int, budget: Budget) -> None:
+        self.end, self._fall, self._budget = steps, 0.6 * steps, budget
+        self._mark = 0, budget.left
+        self.next_check = min(_WARM_UP, steps)
+
+    def factor(self, step: int) -> float:
+        return min(step / _WARM_UP, 1, (self.end + 1 - step) / self._fall)
+
+    def end_at(self, step: int, end: float) -> None:
+        if (end := max(step, int(end))) < self.end:
+            now = min(1, (self.end + 1 - step) / self._fall)
+            self.end, self._fall = end, max(min(0.6 * end, end + 1 - step) / now, 1)
+            self.next_check = min(self.next_check, end)
+
+    def watch_clock(self, step: int) -> None:
+        """The pace is measured from the first check on, past the slow first steps. It includes the checks."""
+        left, (marked_step, marked_left) = self._budget.left, self._mark
+        if left <= 0:
+            self.end_at(step, step)
+        elif step == _WARM_UP:
+            self._mark = step, left
+        elif marked_step and step >= 2 * _WARM_UP and step % 10 == 0 and math.isfinite(left):
+            self.end_at(step, step + 0.97 * left * (step - marked_step) / (marked_left - left))
+
+    def checked(self, step: int) -> None:
+        self.next_check = min(step + max(_WARM_UP, min(step // 5, self.end // 16)), self.end)
+
+
+def train(
+    network: Network,
+    sampler: Sampler,
+    validate: Callable[[Network], np.ndarray],
+    problem: Problem,
+    schedule: Schedule,
+    budget: Budget,
+    reduced: bool,
+    report: Callable[[float], None],
+) -> Outcome:
+    """Train all the copies in step, and leave them where their pooled held-out error was least.
+
+    What is validated, and kept, is a running average of the weights. Raises FloatingPointError on overflow.
+    """
+    optimiser, course = _Optimiser(network, sampler, schedule), _Course(schedule.steps, budget)
+    average = copy.deepcopy(network, {id(table): table for table in network.tables})
+    precision = torch.autocast(next(network.parameters()).device.type, torch.bfloat16, enabled=reduced)
+    least, best, kept = math.inf, Outcome(np.empty(0), 0), {}
+    for step, (batch, y, weights) in enumerate(sampler, 1):
+        with precision:
+            outputs = network(batch)
+        _loss(outputs, y, weights, problem.task.loss).backward()
+        optimiser.step(course.factor(step))
+        course.watch_clock(step)
+        if step % _AVERAGE_EVERY == 0 or step == course.end:
+            _pull(average, network, min(1, _AVERAGE_EVERY / (_AVERAGED_SHARE * step)))
+        if step < course.next_check:
+            continue
+        with precision:
+            held_out = validate(average)
+        if not np.isfinite(held_out).all():
+            raise FloatingPointError("training overflowed")
+        if (error := problem.error(held_out)) < least:
+            least, best, kept = error, Outcome(held_out, step), copy.deepcopy(average.state_dict())
+        stalled = step >= max(1.3 * best.steps + 2 * _WARM_UP, 2 * max(sampler.sizes) / sampler.batch)
+        if step >= course.end or (stalled and error > 1.005 * least):
+            break
+        course.checked(step)
+        if stalled:  # Neither better nor worse: a falling rate may still gain something.
+            course.end_at(step, 1.3 * step)
+        report(step / course.end)
+    network.load_state_dict(kept)
+    return best
+
+
+@torch.no_grad()
+def _pull(average: Network, network: Network, share: float) -> None:
+    for mean, parameter in zip(average.parameters(), network.parameters(), strict=True):
+        mean.lerp_(parameter, share)
+
+
+def _loss(outputs: Tensor, y: Tensor, weights: Tensor, kind: Loss) -> Tensor:
+    """Each member is judged alone. Copies are summed, so that each learns as it would by itself."""
+    if kind == "cross_entropy":
+        logs = outputs.mT.log_softmax(2)  # Along the rows, a softmax over two classes is far quicker.
+        losses = -logs.gather(2, y[:, None, None].expand(-1, outputs.shape[1], 1, -1))[:, :, 0]
+    else:
+        misses = outputs[..., 0] - y[:, None]
+        losses = misses.square() if kind == "squared" else misses.abs()
+    return (losses * weights[:, None]).mean((1, 2)).sum()

@@ -1,0 +1,126 @@
+"""What a learner is given, and what it must give back."""
+
+import math
+import os
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from tabatlas.core.task import Task
+from tabatlas.features.combinations import Group, GroupStatistics, statistic_targets
+from tabatlas.features.rows import Fields, Rows
+from tabatlas.features.statistics import InnerFolds
+
+State = dict[str, Any]
+"""Plain data: JSON values, NumPy arrays and bytes, nested in lists and dictionaries."""
+
+
+class Runtime(NamedTuple):
+    """Where a model runs, and where its in-context weights are to be found."""
+
+    threads: int
+    device: str
+    checkpoint: str | os.PathLike[str] | None = None
+    download: bool = True
+
+
+class Split(NamedTuple):
+    train: np.ndarray
+    valid: np.ndarray
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One encoded table with its validation splits. `y` is coded by the task; `weights` have mean 1."""
+
+    task: Task
+    fields: Fields
+    rows: Rows
+    y: np.ndarray
+    weights: np.ndarray
+    splits: list[Split]
+    inner: InnerFolds
+    seed: int
+    runtime: Runtime
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """The validation rows of all the splits, one split after another."""
+        return np.concatenate([split.valid for split in self.splits])
+
+    @property
+    def whole(self) -> Split:
+        """The split that the final model learns from: every row, with none held out."""
+        return Split(np.arange(len(self.rows)), np.arange(0))
+
+    @cached_property
+    def loss_weights(self) -> np.ndarray:
+        return self.task.loss_weights(self.y, self.weights)
+
+    def statistics(self, groups: list[Group], train: np.ndarray) -> tuple[GroupStatistics, np.ndarray]:
+        """Target statistics learned from the `train` rows, and those rows' own, under the validation's rule."""
+        weights, folds = self.loss_weights[train], InnerFolds(self.inner.ids[train], self.inner.ordered)
+        targets = statistic_targets(self.task.as_numbers(self.y[train]), weights)
+        return GroupStatistics.fit(groups, self.rows.codes[train], targets, weights, folds)
+
+    def error(self, outputs: np.ndarray) -> float:
+        """What to minimise, for outputs in the order of `held_out`."""
+        return self.task.error(self.y[self.held_out], outputs, self.weights[self.held_out])
+
+
+@dataclass(frozen=True)
+class Budget:
+    """`effort` scales the planned work, 1 being the learner's default. The clock only ever cuts it short."""
+
+    seconds: float = math.inf
+    effort: float = 1.0
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def left(self) -> float:
+        return self.started + self.seconds - time.monotonic()
+
+
+class Predictor(Protocol):
+    """A fitted model. A row's outputs do not depend on the other rows, and threads may share it."""
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether its state contains training rows."""
+        return False
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        """(rows, outputs): class probabilities, or the standardised target."""
+
+    def state(self) -> State: ...
+
+
+class Fitted(NamedTuple):
+    """A model that has learned from all the rows, and its kind's outputs for `Problem.held_out`."""
+
+    predictor: Predictor
+    held_out: np.ndarray
+    detail: str = ""
+
+
+class Learner(Protocol):
+    """One kind of model. By default it takes any problem, and suits it."""
+
+    def objection(self, problem: Problem) -> str | None:
+        """Why it cannot take this problem at all, if it cannot."""
+        return None
+
+    def suits(self, problem: Problem) -> bool:
+        """Whether it is worth its time here, when the user has named no models."""
+        return True
+
+    def cost(self, problem: Problem) -> float:
+        """Rough seconds on two recent cores at effort 1. It shares out a time limit."""
+
+    def fit(self, problem: Problem, budget: Budget) -> Fitted: ...
+
+    def restore(self, state: State, runtime: Runtime) -> Predictor:
+        """The inverse of `Predictor.state`."""

@@ -1,0 +1,109 @@
+"""The arithmetic under the graph. Each piece has a plain form, for training, and a quick one for CPU inference.
+
+The quick forms change no formula. They pack weights for oneDNN, fuse what follows a product into it, and work
+in pieces that stay in the cache: a large temporary costs more in page faults than in arithmetic.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+_PIECE_VALUES = 1 << 20
+"""How many activations, or attention scores, a piece holds."""
+_SHORT = 64
+"""With fewer keys than this, torch's softmax is several times quicker in float32 than in bfloat16."""
+
+Result = TypeVar("Result", bound=Tensor | tuple[Tensor, ...])
+
+
+def _has_onednn(x: Tensor) -> bool:
+    return (
+        x.is_cpu and torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    )
+
+
+class Linear(nn.Module):
+    """`gain * (x W + b)`, then a GELU or a residual. An `exact` layer computes in float32 at any precision."""
+
+    def __init__(self, inputs: int, outputs: int, gain: float = 1.0, exact: bool = False) -> None:
+        super().__init__()
+        self.weight: Tensor = nn.Parameter(torch.empty(outputs, inputs))
+        self.bias: Tensor = nn.Parameter(torch.empty(outputs))
+        self.gain, self.exact = gain, exact
+        self.frozen = False
+
+    def _scaled(self) -> tuple[Tensor, Tensor]:
+        return (self.weight, self.bias) if self.gain == 1 else (self.weight * self.gain, self.bias * self.gain)
+
+    def freeze(self, dtype: torch.dtype) -> None:
+        """Trade the trainable weights for ones laid out for inference in `dtype`."""
+        weight, bias = (part.detach().to(torch.float32 if self.exact else dtype, copy=True) for part in self._scaled())
+        del self.weight, self.bias
+        packed = _has_onednn(weight) and not self.exact
+        self.weight, self.bias = (torch.ops.mkldnn._reorder_linear_weight(weight, 256) if packed else weight, bias)
+        self.gain, self.frozen = 1.0, True
+
+    def forward(self, x: Tensor, gelu: bool = False, add: Tensor | None = None) -> Tensor:
+        if self.weight.is_mkldnn:
+            fused, x = torch.ops.mkldnn._linear_pointwise, x.to(self.bias.dtype)
+            if add is not None:
+                return fused.binary(x, add.contiguous(), self.weight, self.bias, "add")
+            return fused(x, self.weight, self.bias, "gelu" if gelu else "none", [], "none")
+        weight, bias = self._scaled()
+        out = F.linear(x.to(weight.dtype) if self.frozen else x, weight, bias)
+        out = F.gelu(out) if gelu else out
+        return out if add is None else out + add
+
+
+class Attend(nn.Module):
+    """softmax(q kᵀ) v, all (batch, heads, tokens, head width). It is a module so that a trace can hook it."""
+
+    def forward(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        if not q.is_cpu:
+            return F.scaled_dot_product_attention(q, k, v, scale=1.0)
+        scores = q.shape[2] * k.shape[2]
+        if torch.is_grad_enabled() or scores * q.shape[0] * q.shape[1] <= 2 * _PIECE_VALUES:
+            return _attend(q, k, v)
+        out = q.new_empty(q.shape)
+        matrices, queries = max(1, 2 * _PIECE_VALUES // scores), max(64, 2 * _PIECE_VALUES // k.shape[2])
+        for own_q, own_k, own_v, own_out in zip(
+            *(t.flatten(0, 1).split(matrices) for t in (q, k, v, out)), strict=True
+        ):
+            attend = _attention_to(own_k, own_v)
+            for tile, result in zip(own_q.split(queries, 1), own_out.split(queries, 1), strict=True):
+                result.copy_(attend(tile))
+        return out
+
+
+def _attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    scores = q @ k.mT
+    return scores.softmax(-1, dtype=torch.float32 if k.shape[-2] < _SHORT else None).to(v.dtype) @ v
+
+
+def _attention_to(k: Tensor, v: Tensor) -> Callable[[Tensor], Tensor]:
+    """Attention for tiles of queries. In float32, oneDNN's products are twice as quick as torch's default."""
+    if k.dtype != torch.float32 or len(k) > 1 or not _has_onednn(k):
+        return lambda q: _attend(q, k, v)
+    keys, values = (torch.ops.mkldnn._reorder_linear_weight(part.contiguous(), 256) for part in (k[0], v[0].T))
+
+    def product(x: Tensor, packed: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, packed, None, "none", [], "none")
+
+    return lambda q: product(product(q, keys).softmax(-1), values)
+
+
+def in_pieces(function: Callable[..., Result], *tensors: Tensor, dim: int = 0) -> Result:
+    """`function` of tensors whose slices along `dim` are independent, a few slices at a time."""
+    first = tensors[0]
+    limit = _PIECE_VALUES if first.is_cpu else _PIECE_VALUES << 6
+    count = min(round(first.numel() / limit), first.shape[dim])
+    if torch.is_grad_enabled() or count <= 1:
+        return function(*tensors)
+    size = -(-first.shape[dim] // count)
+    results: list[Any] = [function(*piece) for piece in zip(*(t.split(size, dim) for t in tensors), strict=True)]
+    if isinstance(results[0], Tensor):
+        return torch.cat(results, dim)  # type: ignore[return-value]
+    return type(results[0])(*(torch.cat(parts, dim) for parts in zip(*results, strict=True)))
