@@ -1,0 +1,1 @@
+"""Validation splits, the time budget, and the weighted blend of the learners."""

@@ -1,0 +1,176 @@
+"""What all the estimators share: reading the table, predicting in pieces, and saving."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from tabatlas.core import progress
+from tabatlas.core.errors import TableError
+from tabatlas.core.machine import thread_count
+from tabatlas.core.task import Task
+from tabatlas.estimators.inputs import as_table, as_target, as_weights
+from tabatlas.estimators.preparation import Options, Prepared, prepare
+from tabatlas.features.encoder import Encoder
+from tabatlas.features.rows import Rows
+from tabatlas.learners.protocol import Budget, Predictor, Runtime, State
+from tabatlas.storage.model_file import write_model
+from tabatlas.tables.levels import UNKNOWN
+
+_PIECE = 50_000
+
+
+class TableEstimator(BaseEstimator, ABC):
+    """A schema, an encoder and a task round one fitted predictor."""
+
+    kinds: Mapping[Any, str] | None
+    checkpoint: Any
+    device: str
+    n_jobs: int | None
+    random_state: Any
+    _saved_as: ClassVar[str]
+
+    @abstractmethod
+    def _options(self) -> Options: ...
+
+    @abstractmethod
+    def _learn(self, prepared: Prepared, clock: Budget) -> Predictor:
+        """`clock` was started when `fit` was called."""
+
+    @abstractmethod
+    def _restore_predictor(self, state: State, runtime: Runtime) -> Predictor: ...
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        clock, runtime = Budget(), self._runtime()
+        frame, _ = as_table(X)
+        target, weights = as_target(y, len(frame), is_regressor(self)), as_weights(sample_weight, len(frame))
+        seed = int(
+            check_random_state(
+                np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state
+            ).randint(2**31 - 1)
+        )
+        prepared = prepare(frame, target, weights, self._options(), seed, runtime)
+        if not prepared.encoder.schema.used:
+            ignored = "; ".join(f"{column.name!r} is {column.reason}" for column in prepared.encoder.schema.columns[:5])
+            raise TableError(
+                f"There is no column to learn from ({ignored or 'none was given'}). Add one, or set kinds."
+            )
+        return self._adopt(
+            prepared.encoder,
+            prepared.problem.task,
+            self._learn(prepared, clock),
+            name if isinstance(name := getattr(y, "name", None), str) else None,
+        )
+
+    def _adopt(self, encoder: Encoder, task: Task, predictor: Predictor, target_name: str | None) -> Self:
+        self.target_name_ = target_name
+        self._encoder, self._task, self._predictor = encoder, task, predictor
+        self.schema_ = encoder.schema.table()
+        names = [column.name for column in encoder.schema.columns]
+        self.n_features_in_ = len(names)
+        if hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        if all(isinstance(name, str) for name in names):
+            self.feature_names_in_: np.ndarray = np.array(names, dtype=object)
+        if task.classes is not None:
+            self.classes_ = task.classes
+        return self
+
+    def _runtime(self) -> Runtime:
+        return Runtime(thread_count(self.n_jobs), self.device, self.checkpoint)
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        """The rows under the schema's column names. Where either side has no names, position decides."""
+        check_is_fitted(self)
+        frame, named = as_table(X)
+        names = [column.name for column in self._encoder.schema.columns]
+        if named and not (names == list(range(len(names))) and not set(map(str, names)) & set(map(str, frame.columns))):
+            return frame
+        if frame.shape[1] != len(names):
+            raise TableError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{len(names)} features as input."
+            )
+        return frame.set_axis(names, axis=1)
+
+    def _apply(self, X: Any, function: Callable[[Rows], np.ndarray]) -> np.ndarray:
+        """`function` of the encoded rows, a piece at a time, with unseen levels reported."""
+        frame = self._frame(X)
+        if not len(frame):
+            raise TableError("The table has no rows to predict.")
+        rows = self._encoder(frame)
+        for field, count in zip(self._encoder.fields.codes, (rows.codes == UNKNOWN).sum(0), strict=True):
+            if count and not field.twin:
+                name, share = self._encoder.schema.used[field.source].name, count / len(rows)
+                progress.note(f"{share:.1%} of the rows ({count:,}) have a value of {name!r} that was not seen at fit.")
+        return np.concatenate([function(rows[start : start + _PIECE]) for start in range(0, len(rows), _PIECE)])
+
+    def _predictions(self, X: Any) -> np.ndarray:
+        outputs = self._apply(X, lambda rows: self._predictor.predict(rows))
+        return self._task.decode(outputs.astype(np.float64))
+
+    def unseen(self, X: Any) -> pd.Series:
+        """For each category column, the share of the rows whose level was not seen at fit."""
+        frame, schema = self._frame(X), self._encoder.schema
+        codes = {column.name: found.codes for column, found in zip(schema.used, schema.read(frame), strict=True)}
+        return pd.Series(
+            {name: np.mean(found == UNKNOWN) for name, found in codes.items() if found is not None}, dtype=float
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, atomically. `tabatlas.load` reads it."""
+        check_is_fitted(self)
+        write_model(self._state(), path)
+        if self._predictor.holds_rows:
+            progress.warn(
+                f"{path} holds training rows, for its in-context model. Share it only as you would the table."
+            )
+
+    def _state(self) -> State:
+        params = self.get_params() | {"kinds": self.kinds and [list(pair) for pair in self.kinds.items()]}
+        params = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in params.items()}
+        if isinstance(self.random_state, np.random.RandomState):
+            params["random_state"] = None
+        del params["device"], params["n_jobs"]  # They describe this machine, not the model.
+        about = {"estimator": self._saved_as, "params": params, "target": self.target_name_}
+        return about | {
+            "encoder": self._encoder.state(),
+            "task": self._task.state(),
+            "predictor": self._predictor.state(),
+        }
+
+    @classmethod
+    def _from_state(cls, state: State, device: str, n_jobs: int | None, checkpoint: Any) -> Self:
+        kinds = state["params"]["kinds"]
+        self = cls(**state["params"] | {"kinds": kinds and dict(kinds), "device": device, "n_jobs": n_jobs})
+        predictor = self._restore_predictor(state["predictor"], self._runtime()._replace(checkpoint=checkpoint))
+        return self._adopt(Encoder.restore(state["encoder"]), Task.restore(state["task"]), predictor, state["target"])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class Classifies(ClassifierMixin, TableEstimator):
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes) probabilities, in the order of `classes_`."""
+        probabilities = self._predictions(X)
+        return probabilities / probabilities.sum(1, keepdims=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each row."""
+        likeliest = self.predict_proba(X).argmax(1)
+        return self.classes_[likeliest]
+
+
+class Regresses(RegressorMixin, TableEstimator):
+    def predict(self, X: Any) -> np.ndarray:
+        """The target's estimate for each row, in its own units."""
+        return self._predictions(X)

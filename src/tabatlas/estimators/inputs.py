@@ -1,0 +1,59 @@
+"""The door: tables, targets and weights from any library, checked and made plain."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from tabatlas.core.errors import AtlasError
+from tabatlas.tables.frames import as_pandas
+from tabatlas.tables.target import read_numbers
+
+
+def as_table(X: Any) -> tuple[pd.DataFrame, bool]:
+    """The rows as a DataFrame, and whether they came with column names. An array's columns are 0, 1, ..."""
+    if (frame := as_pandas(X)) is not None:
+        return frame, True
+    if isinstance(X, list | tuple):
+        if X and isinstance(X[0], dict):
+            return pd.DataFrame(X, dtype=object), True
+        if np.asarray(X).dtype.kind == "U":  # NumPy would turn the numbers beside a string into text.
+            X = np.array(X, dtype=object)
+    return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0), copy=False), False
+
+
+def as_target(y: Any, rows: int, regression: bool) -> np.ndarray:
+    """float64 numbers, or class labels in their own type."""
+    if y is None:
+        raise AtlasError("fit requires y to be passed, but the target y is None.")
+    values = np.asarray(y)
+    values = column_or_1d(values, warn=True) if values.ndim != 1 or values.dtype.kind == "c" else values
+    if len(values) != rows:
+        raise AtlasError(f"X has {rows:,} rows and y has {len(values):,}. They must match.")
+    if regression:
+        values = read_numbers(y if isinstance(y, pd.Series) else pd.Series(values, name="y"))
+    if gaps := int((~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)).sum()):
+        raise AtlasError(f"The target y is missing (NaN) or infinite in {gaps:,} rows. Leave those rows out.")
+    if not regression:
+        if values.dtype == object and not all(isinstance(label, str) for label in pd.unique(values)):
+            values = pd.Series(values).infer_objects().to_numpy()
+        if values.dtype == object and len(types := {type(label).__name__ for label in pd.unique(values)}) > 1:
+            raise AtlasError(f"The class labels are of mixed types ({', '.join(sorted(types))}). Make them all text.")
+        if values.dtype.kind == "f":
+            check_classification_targets(np.unique(values).repeat(3))
+    return values
+
+
+def as_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape != (rows,):
+        raise AtlasError(f"sample_weight has shape {weights.shape}. It needs one number for each of the {rows:,} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise AtlasError("sample_weight holds negative, missing or infinite values. Use numbers from 0 up.")
+    if rows and not weights.any():
+        raise AtlasError("Every sample_weight is zero. At least one weight must be above zero.")
+    return weights

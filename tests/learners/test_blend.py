@@ -1,0 +1,201 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from tabatlas import AtlasError, AtlasRegressor
+from tabatlas.blend import splits
+from tabatlas.blend.weights import choose_weights
+from tabatlas.core.machine import free_memory
+from tabatlas.core.metrics import METRICS
+from tabatlas.estimators.preparation import Options, prepare
+from tabatlas.features.statistics import InnerFolds, level_means
+from tabatlas.learners import boosting, protocol
+from tabatlas.learners.neural import embedding
+from tabatlas.learners.protocol import Budget, Runtime
+
+seeds = st.integers(0, 2**16)
+
+
+def prepared(X, y, **options):
+    return prepare(X, np.asarray(y, float), np.ones(len(y)), Options(True, None, **options), 0, Runtime(1, "cpu"))
+
+
+@given(seeds)
+def test_metrics_agree_with_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    y, guess, weights = rng.normal(size=(3, 30)) + 5
+    codes, chances = np.arange(30) % 3, rng.multinomial(9, [1 / 3] * 3, 30) / 10 + 1 / 30
+    references = {
+        "rmse": metrics.root_mean_squared_error(y, guess, sample_weight=weights),
+        "mae": metrics.mean_absolute_error(y, guess, sample_weight=weights),
+        "mape": metrics.mean_absolute_percentage_error(y, guess, sample_weight=weights),
+        "log_loss": metrics.log_loss(codes, chances, sample_weight=weights),
+        "roc_auc": metrics.roc_auc_score(codes, chances, sample_weight=weights, multi_class="ovr"),
+        "accuracy": metrics.accuracy_score(codes, chances.argmax(1), sample_weight=weights),
+    }
+    for name, metric in METRICS.items():
+        assert metric.measure(*((y, guess) if metric.regression else (codes, chances)), weights) == pytest.approx(
+            references[name]
+        )
+
+
+@given(seeds, st.integers(2, 200))
+def test_no_split_lets_a_unit_or_the_future_through(seed, rows):
+    rng = np.random.default_rng(seed)
+    units = np.append(rng.integers(0, 20, rows - 2), [0, 1])
+    for validation in splits.at_random(units, rng), splits.by_group(units, "g", rng):
+        assert sorted(np.concatenate([split.valid for split in validation.splits])) == list(range(rows))
+        for train, valid in validation.splits:
+            assert len(train) + len(valid) == rows
+            assert not set(validation.units[train]) & set(validation.units[valid])
+        assert pd.Series(validation.inner.ids).groupby(validation.units).nunique().max() == 1
+    timed = splits.by_time(units.astype(float), "t")
+    assert all(units[train].max() < units[valid].min() for train, valid in timed.splits)
+    assert units[timed.splits[-1].valid].max() == units.max()
+    assert (np.diff(timed.inner.ids[np.argsort(units)]) >= 0).all()
+
+
+def test_a_large_table_gets_one_hold_out():
+    ((train, valid),) = splits.at_random(np.arange(50_000) % 2, np.random.default_rng(0)).splits
+    assert (len(train), len(valid)) == (40_000, 10_000)
+    assert abs((valid % 2).mean() - 0.5) < 0.001
+
+
+def test_rows_in_date_order_are_validated_by_time(shops):
+    X, y = shops()
+    by_date, by_shop = X.sort_values("day").index, X.sort_values(["shop_id", "day"]).index
+    for order, options, timed in [
+        (by_date, {}, True),
+        (by_date[::-1], {}, True),
+        (by_date, {"time": False}, False),
+        (by_shop, {}, False),
+        (X.index, {"time": "day"}, True),
+    ]:
+        assert ("by day" in prepared(X.loc[order], y[order], **options).validation.description) == timed
+
+
+@given(seeds, st.booleans())
+def test_a_rows_statistics_do_not_follow_labels_that_it_may_not_see(seed, ordered):
+    rng = np.random.default_rng(seed)
+    codes, ids, y = rng.integers(6, size=80), np.arange(80) % 4, rng.normal(size=(80, 1))
+    hidden = ids >= 2 if ordered else ids == 2
+    first, second = (
+        level_means(codes, 6, target, np.ones(80), InnerFolds(ids, ordered))[0][ids == 2]
+        for target in (y, y + 5 * hidden[:, None] * codes[:, None])
+    )
+    np.testing.assert_array_equal(np.sign(first), np.sign(second))  # Only the shared shrinkage may move.
+
+
+def test_validation_by_group_does_not_credit_what_new_groups_lack():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"patient_id": rng.integers(60, size=600), "noise": rng.random(600)})
+    y = rng.normal(size=60)[X.patient_id]
+    at_random, by_group = (
+        AtlasRegressor(["lightgbm"], group=group).fit(X, y).leaderboard_.score[0] for group in (None, "patient_id")
+    )
+    assert at_random < 0.3 * y.std() < 0.9 * y.std() < by_group
+
+
+@pytest.mark.parametrize("learner", ["lightgbm", "embedding", "in-context"])
+def test_the_final_model_has_learned_from_the_newest_rows(learner):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=400), "x": rng.normal(size=400), "line": "old"})
+    X.loc[360::2, "line"] = "new"
+    model = AtlasRegressor([learner]).fit(X, X.x + 3 * (X.line == "new"))
+    assert "latest" in model.validation_
+    assert np.diff(model.predict(X[-2:].assign(x=0, line=["old", "new"])))[0] > 1.5
+
+
+def test_the_blend_is_not_scored_on_rows_that_chose_its_weights():
+    flattery = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        made = prepared(pd.DataFrame({"x": rng.random(60)}), rng.normal(size=60))
+        outputs = rng.normal(size=(5, 60, 1))
+        weights, blended = choose_weights(made.problem, outputs, made.validation.units)
+        assert weights.sum() == pytest.approx(1)
+        flattery.append(made.problem.error(blended) - made.problem.error(np.tensordot(weights, outputs, 1)))
+    assert min(flattery) > 0
+
+
+@pytest.mark.parametrize("learner", ["lightgbm", "embedding"])
+def test_the_metric_steers_training(learner):
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(1500, 1)) + rng.random((1500, 1)) / 100
+    y = np.exp(2 * x[:, 0] + rng.normal(size=1500))
+    mean, median = (
+        AtlasRegressor([learner], metric=metric).fit(x, y).predict(x)[x[:, 0] > 1].mean() for metric in ("rmse", "mae")
+    )
+    assert mean == pytest.approx(np.exp(2.5), rel=0.15)
+    assert median == pytest.approx(np.exp(2), rel=0.15)
+
+
+def test_mape_refuses_a_zero_target(shops):
+    X, y = shops(60)
+    with pytest.raises(AtlasError, match="is 0 in 1 rows"):
+        AtlasRegressor(metric="mape").fit(X, np.append(y[1:], 0))
+
+
+def test_a_failing_learner_is_reported_and_the_rest_go_on(shops, notes, monkeypatch):
+    monkeypatch.setattr(embedding.Embedding, "fit", lambda *_: 1 / 0)
+    board = AtlasRegressor(["embedding", "lightgbm"]).fit(*shops()).leaderboard_
+    assert board.model.tolist() == ["blend", "lightgbm", "average", "embedding"]
+    assert board.note[3] == "failed: ZeroDivisionError: division by zero"
+    assert notes == ["embedding failed: ZeroDivisionError: division by zero."]
+
+
+@pytest.mark.parametrize("learner", [boosting.Boosting(), embedding.Embedding()])
+def test_a_learner_stops_when_its_clock_runs_out(shops, monkeypatch, learner):
+    class Clock:
+        now = 0
+
+        def monotonic(self):
+            self.now += 1
+            return self.now
+
+    monkeypatch.setattr(protocol, "time", clock := Clock())
+    fitted = learner.fit(prepared(*shops()).problem, Budget(seconds=25, started=0))
+    assert 20 < clock.now < 32
+    assert np.isfinite(fitted.held_out).all()
+
+
+def test_overflow_in_bfloat16_starts_again_in_float32(shops, notes, monkeypatch):
+    real = embedding.Network.forward
+    monkeypatch.setattr(embedding, "has_bfloat16", lambda _: True)
+    monkeypatch.setattr(
+        embedding.Network,
+        "forward",
+        lambda *a: real(*a) * (np.inf if embedding.torch.is_autocast_enabled("cpu") else 1),
+    )
+    X, y = shops()
+    assert AtlasRegressor(["embedding"]).fit(X, y).score(X, y) > 0.8
+    assert "float32" in notes[0]
+
+
+def test_on_macos_lightgbm_never_enters_a_parallel_region(shops, monkeypatch):
+    threads, dataset, predict = [], boosting.lgb.Dataset.__init__, boosting.lgb.Booster.predict
+    monkeypatch.setattr(boosting, "_MACOS", True)
+    monkeypatch.setattr(
+        boosting.lgb.Dataset, "__init__", lambda *a, **k: threads.append(k["params"]["num_threads"]) or dataset(*a, **k)
+    )
+    monkeypatch.setattr(
+        boosting.lgb.Booster, "predict", lambda *a, **k: threads.append(k["num_threads"]) or predict(*a, **k)
+    )
+    X, y = shops(100)
+    AtlasRegressor(["lightgbm"], n_jobs=24).fit(X, y).predict(X)
+    assert set(threads) == {1}
+
+
+def test_free_memory_obeys_the_containers_limit(tmp_path):
+    for name, content in {
+        "memory.max": "5000",
+        "memory.current": "3000",
+        "memory.stat": "anon 1\ninactive_file 500",
+    }.items():
+        (tmp_path / name).write_text(content)
+    assert free_memory(tmp_path) == 2500
+    (tmp_path / "memory.max").write_text("max")
+    assert free_memory(tmp_path) > 1 << 20
