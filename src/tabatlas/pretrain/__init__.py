@@ -1,0 +1,1 @@
+"""Pretraining of the in-context network on synthetic tables."""
