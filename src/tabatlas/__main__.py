@@ -1,0 +1,3 @@
+from tabatlas.cli import main
+
+main()
