@@ -17,7 +17,7 @@ def _predictor(model, about, prepare=lambda X: X):
 def atlas(about, time_limit, models="auto"):
     from tabatlas import AtlasClassifier, AtlasRegressor
 
-    for module in "boosting", "neural.embedding", "incontext.learner":
+    for module in "boosting", "kernel", "neural.embedding", "incontext.learner":
         import_module(f"tabatlas.learners.{module}")
     kind = AtlasRegressor if about["task"] == "regression" else AtlasClassifier
     return lambda X, y: _predictor(kind(models, time_limit=time_limit, checkpoint="bundled").fit(X, y), about)

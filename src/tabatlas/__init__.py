@@ -1,4 +1,4 @@
-"""A table and a target in; a validated predictor out."""
+"""A table and a target in; a validated predictor and a map of every category out."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tabatlas.core.errors import AtlasError
     from tabatlas.estimators.atlas import AtlasClassifier, AtlasRegressor
+    from tabatlas.estimators.entity_encoder import EntityEncoder
     from tabatlas.estimators.incontext import InContextClassifier, InContextRegressor
     from tabatlas.estimators.loading import load
+    from tabatlas.learners.options import MLP
     from tabatlas.tables.files import read_table
 
 __all__ = [
+    "MLP",
     "AtlasClassifier",
     "AtlasError",
     "AtlasRegressor",
+    "EntityEncoder",
     "InContextClassifier",
     "InContextRegressor",
     "load",
@@ -25,8 +29,10 @@ _HOMES = {
     "AtlasClassifier": "estimators.atlas",
     "AtlasError": "core.errors",
     "AtlasRegressor": "estimators.atlas",
+    "EntityEncoder": "estimators.entity_encoder",
     "InContextClassifier": "estimators.incontext",
     "InContextRegressor": "estimators.incontext",
+    "MLP": "learners.options",
     "load": "estimators.loading",
     "read_table": "tables.files",
 }

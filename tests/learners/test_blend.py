@@ -14,6 +14,7 @@ from tabatlas.estimators.preparation import Options, prepare
 from tabatlas.features.statistics import InnerFolds, level_means
 from tabatlas.learners import boosting, protocol
 from tabatlas.learners.neural import embedding
+from tabatlas.learners.neural import learner as neural
 from tabatlas.learners.protocol import Budget, Runtime
 
 seeds = st.integers(0, 2**16)
@@ -115,7 +116,7 @@ def test_the_blend_is_not_scored_on_rows_that_chose_its_weights():
         rng = np.random.default_rng(seed)
         made = prepared(pd.DataFrame({"x": rng.random(60)}), rng.normal(size=60))
         outputs = rng.normal(size=(5, 60, 1))
-        weights, blended = choose_weights(made.problem, outputs, made.validation.units)
+        weights, _, blended = choose_weights(made.problem, outputs, made.validation.units)
         assert weights.sum() == pytest.approx(1)
         flattery.append(made.problem.error(blended) - made.problem.error(np.tensordot(weights, outputs, 1)))
     assert min(flattery) > 0
@@ -163,12 +164,12 @@ def test_a_learner_stops_when_its_clock_runs_out(shops, monkeypatch, learner):
 
 
 def test_overflow_in_bfloat16_starts_again_in_float32(shops, notes, monkeypatch):
-    real = embedding.Network.forward
-    monkeypatch.setattr(embedding, "has_bfloat16", lambda _: True)
+    real = neural.Network.forward
+    monkeypatch.setattr(neural, "has_bfloat16", lambda _: True)
     monkeypatch.setattr(
-        embedding.Network,
+        neural.Network,
         "forward",
-        lambda *a: real(*a) * (np.inf if embedding.torch.is_autocast_enabled("cpu") else 1),
+        lambda *a: real(*a) * (np.inf if neural.torch.is_autocast_enabled("cpu") else 1),
     )
     X, y = shops()
     assert AtlasRegressor(["embedding"]).fit(X, y).score(X, y) > 0.8

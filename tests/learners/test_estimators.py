@@ -6,11 +6,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tabatlas import AtlasClassifier, AtlasError, AtlasRegressor, InContextClassifier, InContextRegressor
+from tabatlas import AtlasClassifier, AtlasError, AtlasRegressor, EntityEncoder, InContextClassifier, InContextRegressor
 
 
 @parametrize_with_checks(
-    [AtlasClassifier(), AtlasRegressor(), InContextClassifier(n_views=2), InContextRegressor(n_views=2)]
+    [
+        AtlasClassifier(),
+        AtlasRegressor(),
+        InContextClassifier(n_views=2),
+        InContextRegressor(n_views=2),
+        EntityEncoder(),
+    ]
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -29,6 +35,7 @@ def test_pipeline_cross_validation_and_grid_search(shops):
     [
         ({"models": ["lightgmb"]}, "Did you mean 'lightgbm'"),
         ({"models": []}, "models is empty"),
+        ({"models": ["mlp", "mlp"]}, "twice"),
         ({"metric": "accuracy"}, "not a metric for regression"),
         ({"time_limit": -1}, "seconds above 0"),
         ({"time": "Dya"}, "Did you mean 'day'"),

@@ -30,6 +30,7 @@ def test_an_integer_id_is_a_category_and_an_ordered_integer_keeps_its_order(seed
     a, b, c, d = rng.integers(1, 61, size=(4, 4000))
     y = rng.normal(size=61)[a] + b / 20 + c / 12 + rng.normal(size=61)[c] + rng.normal(size=4000)
     assert kinds({"a": a, "b": b, "c": c, "d": d}, y) == {"a": "category", "b": "number", "c": "both", "d": "both"}
+    assert kinds({"a": 1000 + 7 * a, "b": 1960 + a}, y) == {"a": "category", "b": "both"}
     assert kinds({"store_id": b}, y) == {"store_id": "both"}
     assert kinds({"storeId": d, "a": a}) == {"storeId": "category", "a": "both"}
 

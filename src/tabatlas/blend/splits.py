@@ -25,27 +25,29 @@ class Validation:
     description: str
 
 
-def at_random(strata: np.ndarray, rng: np.random.Generator) -> Validation:
+def at_random(strata: np.ndarray, rng: np.random.Generator, all_folds: bool = False) -> Validation:
     """Rows are dealt out in the order of `strata` (class or target), so that each fold gets its share."""
     order = np.lexsort((rng.random(len(strata)), strata))
     rounds = np.arange(len(strata)) // _FOLDS
     ranks = np.empty(len(strata), np.int64)
     ranks[order] = np.lexsort((rng.random(len(strata)), rounds))
-    return _folds(ranks % _FOLDS, np.arange(len(strata)), rng, "")
+    return _folds(ranks % _FOLDS, np.arange(len(strata)), rng, "", all_folds)
 
 
-def by_group(groups: np.ndarray, name: str, rng: np.random.Generator) -> Validation:
+def by_group(groups: np.ndarray, name: str, rng: np.random.Generator, all_folds: bool = False) -> Validation:
     """`groups` are codes from 0. The largest groups are dealt out first, which keeps the folds even."""
     sizes = np.bincount(groups)
     if np.count_nonzero(sizes) < 2:
         raise AtlasError(f"Validation by {name} needs at least two groups. Choose another column, or none.")
     turns = np.argsort(np.lexsort((rng.random(len(sizes)), -sizes))) % (2 * _FOLDS)
-    return _folds(np.minimum(turns, 2 * _FOLDS - 1 - turns)[groups], groups, rng, f", keeping each {name} together")
+    return _folds(
+        np.minimum(turns, 2 * _FOLDS - 1 - turns)[groups], groups, rng, f", keeping each {name} together", all_folds
+    )
 
 
-def _folds(folds: np.ndarray, units: np.ndarray, rng: np.random.Generator, rule: str) -> Validation:
+def _folds(folds: np.ndarray, units: np.ndarray, rng: np.random.Generator, rule: str, all_folds: bool) -> Validation:
     inner = InnerFolds((rng.permutation(units.max() + 1) % _INNER_FOLDS)[units])
-    if len(folds) <= _MOST_ROWS_FOR_FOLDS:
+    if all_folds or len(folds) <= _MOST_ROWS_FOR_FOLDS:
         splits = [_split(folds != fold, folds == fold) for fold in np.unique(folds)]
         return Validation(splits, inner, units, f"{len(splits)} folds{rule}")
     last = folds == folds.max()

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from tabatlas.cli import demo, fit, inspect, predict, pretrain
+from tabatlas.cli import demo, fit, inspect, maps, predict, pretrain, report
 from tabatlas.cli.display import say
 from tabatlas.core.errors import AtlasError
 
@@ -18,7 +18,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in demo.demo, inspect.inspect, fit.fit, predict.predict, predict.evaluate, pretrain.pretrain:
+for command in (
+    demo.demo,
+    inspect.inspect,
+    fit.fit,
+    predict.predict,
+    predict.evaluate,
+    maps.embeddings,
+    maps.neighbours,
+    report.report,
+    pretrain.pretrain,
+):
     app.command()(command)
 
 

@@ -62,20 +62,20 @@ def print_json(value: object) -> None:
 
 
 def print_table(frame: "pd.DataFrame", formats: dict[str, str]) -> None:
-    """Columns that have a format are numbers, and align right."""
+    """Columns that have a format are numbers, and align right. "score" is a format too."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
+    from tabatlas.core.metrics import figure
+
+    def show(name: str, cell: Any) -> str:
+        return figure(cell) if formats.get(name) == "score" else format(cell, formats.get(name, ""))
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in frame.columns:
         table.add_column(name, justify="right" if name in formats else "left", overflow="fold")
     for row in records(frame):
-        table.add_row(
-            *(
-                Text("" if cell is None else printable(format(cell, formats.get(name, ""))))
-                for name, cell in row.items()
-            )
-        )
+        table.add_row(*(Text("" if cell is None else printable(show(name, cell))) for name, cell in row.items()))
     Console(width=None if sys.stdout.isatty() else 1000).print(table)

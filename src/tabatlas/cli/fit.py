@@ -9,6 +9,7 @@ from typer import Option
 
 from tabatlas.cli import options as o
 from tabatlas.cli.display import print_json, print_table, records, reporting, say
+from tabatlas.cli.report import write_beside
 from tabatlas.core.errors import AtlasError
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def fit(
     time_limit: Annotated[float | None, Option(help="Seconds for the fit.")] = None,
     kind: o.Kinds = None,
     checkpoint: Annotated[str, Option(help="In-context weights: auto, bundled, tabicl-v2 or a path.")] = "auto",
+    report: Annotated[bool, Option(help="Write an HTML report beside the model.")] = True,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
     device: o.Device = "auto",
     n_jobs: o.Threads = None,
@@ -80,6 +82,9 @@ def fit(
             model.fit(X.drop(columns=weights.name), y, read_numbers(weights))
         model.save(output)
     _summarise(model, len(y), regression, output, as_json)
+    if report and output.is_file():
+        with reporting():
+            write_beside(model, output)
 
 
 def _is_model(path: Path) -> bool:
@@ -109,7 +114,6 @@ def _summarise(model: Any, rows: int, regression: bool, output: Path, as_json: b
         say(f"Ignored {ignored.column}: {ignored.reason}.")
     for odd in model.schema_[model.schema_.reason.str.contains("count as missing")].itertuples():
         say(f"{odd.column}: {odd.reason}.")
-    say(f"Learned from {rows:,} rows; validated on {model.validation_}.")
     if as_json:
         task = "regression" if regression else "classification"
         about = {
@@ -122,6 +126,7 @@ def _summarise(model: Any, rows: int, regression: bool, output: Path, as_json: b
         }
         print_json(about | {"leaderboard": records(model.leaderboard_), "schema": records(model.schema_)})
     else:
-        formats = {model.metric_: ",.5g", "weight": ".2f", "seconds": ".1f"}
+        formats = {model.metric_: "score", "weight": ".2f", "seconds": ".1f"}
         print_table(model.leaderboard_.rename(columns={"score": model.metric_}), formats)
-    say(f"Saved {output}.")
+    for line in *model.verdict_, *model.cautions_, f"Saved {output}.":
+        say(line)

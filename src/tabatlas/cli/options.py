@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 
 File = Annotated[Path, Argument(help="A CSV, TSV, Parquet, Excel or JSON Lines file.", show_default=False)]
 Model = Annotated[Path, Argument(help="A file from `tabatlas fit`.", show_default=False)]
+TableOutput = Annotated[
+    Path | None,
+    Option("--output", "-o", help="A .csv, .tsv, .parquet or .jsonl file. By default, CSV on standard output."),
+]
 Header = Annotated[
     bool | None, Option("--header/--no-header", help="Whether the first row names the columns.", show_default=False)
 ]
@@ -42,6 +46,16 @@ def read_file(
     if not len(cells):
         raise AtlasError(f"{file} has no rows below its header.")
     return cells
+
+
+def open_model(path: Path, needs: str, checkpoint: Path | None, device: str = "auto", n_jobs: int | None = None) -> Any:
+    """The saved estimator, if it has the method that the command `needs`."""
+    from tabatlas import load
+
+    estimator = load(path, device=device, n_jobs=n_jobs, checkpoint=checkpoint)
+    if not hasattr(estimator, needs):
+        raise AtlasError(f"{path} holds an {type(estimator).__name__}, which has no {needs}. Use `tabatlas fit`.")
+    return estimator
 
 
 def parse_kinds(pairs: list[str] | None) -> dict[str, str] | None:

@@ -1,9 +1,7 @@
 """`tabatlas predict` and `tabatlas evaluate`."""
 
 import math
-import sys
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -15,11 +13,9 @@ from tabatlas.core.errors import AtlasError
 def predict(
     model: o.Model,
     file: o.File,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="A .csv, .tsv, .parquet or .jsonl file. By default, CSV on standard output."),
-    ] = None,
+    output: o.TableOutput = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add a column for each class.")] = False,
+    interval: Annotated[float | None, Option(help="Add bounds that should hold this share, such as 0.9.")] = None,
     checkpoint: o.MovedCheckpoint = None,
     device: o.Device = "auto",
     n_jobs: o.Threads = None,
@@ -31,38 +27,40 @@ def predict(
     """Write the file's rows again, with a `prediction` column."""
     import pandas as pd
 
-    from tabatlas import load
-    from tabatlas.tables.files import PARQUET
+    from tabatlas.tables.files import PARQUET, with_types
     from tabatlas.tables.layout import unique_names
-    from tabatlas.tables.output import check_writable, write_table
+    from tabatlas.tables.output import check_writable, keeps_types, write_table
 
     if output is not None:
         o.check_output(output, file, model)
         check_writable(output)
     with reporting():
         cells = o.read_file(file, header, sheet, decimal, day_first)
-        estimator = load(model, device=device, n_jobs=n_jobs, checkpoint=checkpoint)
-        if not probabilities:
-            added = {"prediction": estimator.predict(cells)}
-        elif hasattr(estimator, "classes_"):
-            chances = estimator.predict_proba(cells)
-            added = {"prediction": estimator.classes_[chances.argmax(1)]}
-            added |= {
-                f"probability_{label}": column for label, column in zip(estimator.classes_, chances.T, strict=True)
-            }
-        else:
-            raise AtlasError(f"{model} predicts a number, which has no class probabilities. Leave out --probabilities.")
+        estimator = o.open_model(model, "predict", checkpoint, device, n_jobs)
+        added = _predictions(estimator, cells, probabilities, interval)
         names = unique_names([*cells.columns, *added])[cells.shape[1] :]
         if names[0] != "prediction":
             say(f"The file has a column named prediction, so the new one is {names[0]}.")
-        write_table(
-            cells,
-            pd.DataFrame(added).set_axis(names, axis=1),
-            output or sys.stdout.buffer,
-            typed=file.suffix.lower() in PARQUET,
-        )
+        if keeps_types(output) and file.suffix.lower() not in PARQUET:
+            cells = with_types(cells)
+        write_table(pd.concat([cells, pd.DataFrame(added).set_axis(names, axis=1)], axis=1), output)
     if output is not None:
         say(f"Wrote {len(cells):,} rows to {output}.")
+
+
+def _predictions(estimator: Any, cells: Any, probabilities: bool, interval: float | None) -> dict[str, Any]:
+    if hasattr(estimator, "classes_"):
+        if interval is not None:
+            raise AtlasError("The model predicts classes, which have no interval. Use --probabilities.")
+        chances = estimator.predict_proba(cells)
+        columns = {f"probability_{label}": column for label, column in zip(estimator.classes_, chances.T, strict=True)}
+        return {"prediction": estimator.classes_[chances.argmax(1)]} | (columns if probabilities else {})
+    if probabilities:
+        raise AtlasError("The model predicts a number, which has no class probabilities. Use --interval 0.9.")
+    bounds = [] if interval is None else estimator.predict_interval(cells, interval).T
+    return {"prediction": estimator.predict(cells)} | dict(
+        zip(("prediction_low", "prediction_high"), bounds, strict=False)
+    )
 
 
 def evaluate(
@@ -82,13 +80,12 @@ def evaluate(
     import numpy as np
     import pandas as pd
 
-    from tabatlas import load
     from tabatlas.cli.target import column, labelled_rows
     from tabatlas.core.metrics import METRICS
 
     with reporting():
         cells = o.read_file(file, header, sheet, decimal, day_first)
-        estimator = load(model, device=device, n_jobs=n_jobs, checkpoint=checkpoint)
+        estimator = o.open_model(model, "predict", checkpoint, device, n_jobs)
         if (name := target or estimator.target_name_) is None:
             raise AtlasError(f"{model} was fitted on a target without a name. Name its column with --target.")
         classes = getattr(estimator, "classes_", None)
@@ -105,4 +102,4 @@ def evaluate(
         print_json({"rows": len(y)} | scores)
     else:
         say(f"Scored {len(y):,} rows.")
-        print_table(pd.DataFrame({"metric": scores.keys(), "score": scores.values()}), {"score": ",.5g"})
+        print_table(pd.DataFrame({"metric": scores.keys(), "score": scores.values()}), {"score": "score"})

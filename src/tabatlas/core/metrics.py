@@ -81,3 +81,10 @@ def find_metric(name: str | None, regression: bool) -> Metric:
         task = "regression" if regression else "classification"
         raise AtlasError(f"{name!r} is not a metric for {task}. {suggest(name, suitable)}")
     return suitable[key]
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """A score for people to read: this many significant digits, and no exponent at everyday sizes."""
+    if not value or not 1e-5 < abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(0, digits - 1 - int(np.floor(np.log10(abs(value)))))}f}"

@@ -60,6 +60,8 @@ class Task:
 
     def encode(self, y: np.ndarray) -> np.ndarray:
         if self.classes is not None:
+            if len(foreign := y[~np.isin(y, self.classes)]):
+                raise AtlasError(f"The target holds {foreign.tolist()[0]!r}, a class that the model never saw.")
             return np.searchsorted(self.classes, y)
         return ((np.log(y) if self.log else y) - self.centre) / (self.scale or 1)
 

@@ -7,20 +7,21 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
-from sklearn.utils import Tags, check_random_state
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from tabatlas.core import progress
 from tabatlas.core.errors import TableError
 from tabatlas.core.machine import thread_count
 from tabatlas.core.task import Task
-from tabatlas.estimators.inputs import as_table, as_target, as_weights
+from tabatlas.estimators.inputs import as_seed, as_table, as_target, as_weights
 from tabatlas.estimators.preparation import Options, Prepared, prepare
 from tabatlas.features.encoder import Encoder
 from tabatlas.features.rows import Rows
 from tabatlas.learners.protocol import Budget, Predictor, Runtime, State
 from tabatlas.storage.model_file import write_model
+from tabatlas.storage.settings import plain_setting, restored_setting
 from tabatlas.tables.levels import UNKNOWN
 
 _PIECE = 50_000
@@ -37,7 +38,7 @@ class TableEstimator(BaseEstimator, ABC):
     _saved_as: ClassVar[str]
 
     @abstractmethod
-    def _options(self) -> Options: ...
+    def _options(self, y: Any) -> Options: ...
 
     @abstractmethod
     def _learn(self, prepared: Prepared, clock: Budget) -> Predictor:
@@ -49,24 +50,16 @@ class TableEstimator(BaseEstimator, ABC):
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         clock, runtime = Budget(), self._runtime()
         frame, _ = as_table(X)
-        target, weights = as_target(y, len(frame), is_regressor(self)), as_weights(sample_weight, len(frame))
-        seed = int(
-            check_random_state(
-                np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state
-            ).randint(2**31 - 1)
-        )
-        prepared = prepare(frame, target, weights, self._options(), seed, runtime)
+        options = self._options(y)
+        target, weights = as_target(y, len(frame), options.regression), as_weights(sample_weight, len(frame))
+        prepared = prepare(frame, target, weights, options, as_seed(self.random_state), runtime)
         if not prepared.encoder.schema.used:
             ignored = "; ".join(f"{column.name!r} is {column.reason}" for column in prepared.encoder.schema.columns[:5])
             raise TableError(
                 f"There is no column to learn from ({ignored or 'none was given'}). Add one, or set kinds."
             )
-        return self._adopt(
-            prepared.encoder,
-            prepared.problem.task,
-            self._learn(prepared, clock),
-            name if isinstance(name := getattr(y, "name", None), str) else None,
-        )
+        predictor, name = self._learn(prepared, clock), getattr(y, "name", None)
+        return self._adopt(prepared.encoder, prepared.problem.task, predictor, name if isinstance(name, str) else None)
 
     def _adopt(self, encoder: Encoder, task: Task, predictor: Predictor, target_name: str | None) -> Self:
         self.target_name_ = target_name
@@ -78,7 +71,7 @@ class TableEstimator(BaseEstimator, ABC):
             del self.feature_names_in_
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_: np.ndarray = np.array(names, dtype=object)
-        if task.classes is not None:
+        if task.classes is not None and isinstance(self, ClassifierMixin):
             self.classes_ = task.classes
         return self
 
@@ -129,14 +122,11 @@ class TableEstimator(BaseEstimator, ABC):
         write_model(self._state(), path)
         if self._predictor.holds_rows:
             progress.warn(
-                f"{path} holds training rows, for its in-context model. Share it only as you would the table."
+                f"{path} holds training rows, which its models consult. Share it only as you would the table."
             )
 
     def _state(self) -> State:
-        params = self.get_params() | {"kinds": self.kinds and [list(pair) for pair in self.kinds.items()]}
-        params = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in params.items()}
-        if isinstance(self.random_state, np.random.RandomState):
-            params["random_state"] = None
+        params = {name: plain_setting(value) for name, value in self.get_params().items()}
         del params["device"], params["n_jobs"]  # They describe this machine, not the model.
         about = {"estimator": self._saved_as, "params": params, "target": self.target_name_}
         return about | {
@@ -147,8 +137,8 @@ class TableEstimator(BaseEstimator, ABC):
 
     @classmethod
     def _from_state(cls, state: State, device: str, n_jobs: int | None, checkpoint: Any) -> Self:
-        kinds = state["params"]["kinds"]
-        self = cls(**state["params"] | {"kinds": kinds and dict(kinds), "device": device, "n_jobs": n_jobs})
+        params = {name: restored_setting(value) for name, value in state["params"].items()}
+        self = cls(**params, device=device, n_jobs=n_jobs)
         predictor = self._restore_predictor(state["predictor"], self._runtime()._replace(checkpoint=checkpoint))
         return self._adopt(Encoder.restore(state["encoder"]), Task.restore(state["task"]), predictor, state["target"])
 

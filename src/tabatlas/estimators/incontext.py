@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError
 from tabatlas.estimators.base import Classifies, Regresses, TableEstimator
+from tabatlas.estimators.inputs import as_coverage
 from tabatlas.estimators.preparation import Options, Prepared
 from tabatlas.learners.catalogue import find_learner
 from tabatlas.learners.protocol import Budget, Predictor, Runtime, State
@@ -68,8 +69,8 @@ class _InContext(TableEstimator):
                 raise AtlasError(f"{name}={count!r} is not a whole number above 0.")
         return self._fit(X, y, None)
 
-    def _options(self) -> Options:
-        return Options(is_regressor(self), self.kinds, validating=False)
+    def _options(self, y: Any) -> Options:
+        return Options(is_regressor(self), self.kinds, purpose="context")
 
     def _learn(self, prepared: Prepared, clock: Budget) -> "Context":
         from tabatlas.learners.incontext.learner import Context, Settings  # Loads torch.
@@ -123,3 +124,8 @@ class InContextRegressor(Regresses, _InContext):
             raise AtlasError(f"quantiles={quantiles!r} must be numbers between 0 and 1, such as [0.1, 0.9].")
         standardised = self._apply(X, lambda rows: self._predictor.quantiles(rows, levels))
         return self._task.unscale(standardised)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """(rows, 2): the central quantiles. Unlike `AtlasRegressor`'s, they are not calibrated on held-out rows."""
+        tail = (1 - as_coverage(coverage)) / 2
+        return self.predict_quantiles(X, [tail, 1 - tail])

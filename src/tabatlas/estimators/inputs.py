@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from tabatlas.core.errors import AtlasError
@@ -57,3 +57,15 @@ def as_weights(sample_weight: Any, rows: int) -> np.ndarray:
     if rows and not weights.any():
         raise AtlasError("Every sample_weight is zero. At least one weight must be above zero.")
     return weights
+
+
+def as_coverage(coverage: Any) -> float:
+    if not isinstance(coverage, int | float | np.floating) or not 0 < coverage < 1:
+        raise AtlasError(f"A coverage of {coverage!r} is not between 0 and 1. For 90%, use 0.9.")
+    return float(coverage)
+
+
+def as_seed(random_state: Any) -> int:
+    """None is a fresh seed. scikit-learn would draw it from NumPy's global state, and so change that."""
+    source = np.random.default_rng().integers(2**31) if random_state is None else random_state
+    return int(check_random_state(source).randint(2**31 - 1))

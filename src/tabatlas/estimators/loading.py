@@ -4,11 +4,13 @@ import os
 from typing import Any
 
 from tabatlas.estimators.atlas import AtlasClassifier, AtlasRegressor
+from tabatlas.estimators.entity_encoder import EntityEncoder
 from tabatlas.estimators.incontext import InContextClassifier, InContextRegressor
 from tabatlas.storage.model_file import reading_model
 
 _ESTIMATORS = {
-    kind._saved_as: kind for kind in (AtlasClassifier, AtlasRegressor, InContextClassifier, InContextRegressor)
+    kind._saved_as: kind
+    for kind in (AtlasClassifier, AtlasRegressor, InContextClassifier, InContextRegressor, EntityEncoder)
 }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ class Options:
     metric: str | None = None
     time: Hashable | None = None
     group: Hashable | None = None
-    validating: bool = True
+    purpose: Literal["blend", "context", "cross-fitting"] = "blend"
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,12 @@ def prepare(
     schema = Schema.infer(frame, task.as_numbers(task.encode(y)), options.kinds)
     values, rng = schema.read(frame), np.random.default_rng(seed)
     validation = _named_validation(frame, options, rng) or _chronological(schema, values, options)
-    if validation is None and options.validating and len(frame) <= _TINY:
+    if validation is None and options.purpose == "blend" and len(frame) <= _TINY:
         kept, weights = _merge_repeats(values, task.encode(y), weights)
         values, y = schema.read(frame.iloc[kept]), y[kept]
         task = Task.of(y, weights, options.regression, options.metric)
     coded = task.encode(y)
-    validation = validation or splits.at_random(coded, rng)
+    validation = validation or splits.at_random(coded, rng, all_folds=options.purpose == "cross-fitting")
     encoder, rows = Encoder.fit(schema, values, len(y), forecasting=validation.inner.ordered)
     problem = Problem(
         task, encoder.fields, rows, coded, weights / weights.mean(), validation.splits, validation.inner, seed, runtime
@@ -74,7 +74,9 @@ def _named_validation(frame: pd.DataFrame, options: Options, rng: np.random.Gene
     if options.group is not None:
         (name,) = find_columns(frame, [options.group])
         cells = Cells.of(frame[name])
-        return splits.by_group(Levels.learn(cells).encode(cells) - 1, str(name), rng)
+        return splits.by_group(
+            Levels.learn(cells).encode(cells) - 1, str(name), rng, options.purpose == "cross-fitting"
+        )
     if not timed:
         return None
     (name,) = find_columns(frame, [options.time])

@@ -39,23 +39,25 @@ class Encoder:
         plans = [_plan(column, found, rows, forecasting) for column, found in zip(schema.used, values, strict=True)]
         encoder = cls(schema, plans, np.empty((4, 0)))
         encoder._scaling = np.array([_measure(column) for column in encoder._numbers(values)]).reshape(-1, 4).T
-        return encoder, encoder._encode(values, rows)
+        return encoder, encoder.encode(values, rows)
 
     def __call__(self, frame: pd.DataFrame) -> Rows:
-        return self._encode(self.schema.read(frame), len(frame))
+        return self.encode(self.schema.read(frame), len(frame))
 
     @cached_property
     def fields(self) -> Fields:
         numbers, codes = [], []
         for source, (column, plan) in enumerate(zip(self.schema.used, self._plans, strict=True)):
             numbers += [NumberField(source, "value")] * (column.kind in ("number", "both"))
-            numbers += [NumberField(source, "calendar")] * len(plan.parts)
+            numbers += [NumberField(source, "calendar", part) for part in plan.parts]
             if plan.spelling is not None:
-                numbers += [NumberField(source, "spelling")] * (plan.spelling.shape[1] - 1)
+                numbers += [NumberField(source, "spelling", f"spelling {i}") for i in range(plan.spelling.shape[1] - 1)]
             if column.levels:
-                codes.append(CodeField(source, len(column.levels.labels) + 1, twin=column.kind == "both"))
+                codes.append(
+                    CodeField(source, len(column.levels.labels) + 1, column.kind == "both", column.own_effects)
+                )
             codes += [CodeField(source, CYCLES[part] + 1, twin=True) for part in plan.parts if part in CYCLES]
-        return Fields(tuple(numbers), tuple(codes))
+        return Fields(tuple(column.name for column in self.schema.used), tuple(numbers), tuple(codes))
 
     @cached_property
     def _spelling_tables(self) -> list[np.ndarray | None]:
@@ -78,7 +80,7 @@ class Encoder:
     def _numbers(self, values: list[Values]) -> Iterator[np.ndarray]:
         return (column for is_code, column in self._columns(values) if not is_code)
 
-    def _encode(self, values: list[Values], count: int) -> Rows:
+    def encode(self, values: list[Values], count: int) -> Rows:
         rows = Rows(
             np.empty((count, len(self.fields.numbers)), np.float32), np.empty((count, len(self.fields.codes)), np.int32)
         )

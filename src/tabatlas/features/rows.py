@@ -1,5 +1,6 @@
 """The one form in which every learner gets a table."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,18 +27,26 @@ class NumberField:
 
     source: int
     role: Literal["value", "calendar", "spelling"]
+    part: str = ""
 
 
 @dataclass(frozen=True)
 class CodeField:
-    """A column of `Rows.codes`, with codes below `levels`. It is a `twin` when the numbers hold it as well."""
+    """A column of `Rows.codes`, with codes below `levels`.
+
+    It is a `twin` when the numbers hold it as well; it has `own_effects` when its levels are known to add to them.
+    """
 
     source: int
     levels: int
     twin: bool
+    own_effects: bool = False
 
 
 @dataclass(frozen=True)
 class Fields:
+    """`names` are those of the schema's used columns."""
+
+    names: tuple[Hashable, ...]
     numbers: tuple[NumberField, ...]
     codes: tuple[CodeField, ...]

@@ -26,8 +26,11 @@ class Average(Learner):
         return 1e-3
 
     def fit(self, problem: Problem, budget: Budget) -> Fitted:
-        held_out = [np.tile(_best_guess(problem, split.train), (len(split.valid), 1)) for split in problem.splits]
-        return Fitted(Constant(_best_guess(problem, problem.whole.train)), np.vstack(held_out))
+        *guesses, final = (Constant(_best_guess(problem, split.train)) for split in (*problem.splits, problem.whole))
+        held_out = [
+            guess.predict(problem.rows[split.valid]) for guess, split in zip(guesses, problem.splits, strict=True)
+        ]
+        return Fitted(final, np.vstack(held_out), guesses[-1])
 
     def restore(self, state: State, runtime: Runtime) -> Constant:
         return Constant(state["outputs"])

@@ -4,7 +4,7 @@ import math
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import lightgbm as lgb
@@ -70,6 +70,7 @@ class _Side:
 
 class _Grown(NamedTuple):
     booster: lgb.Booster
+    witness: lgb.Booster
     held_out: np.ndarray
     rounds: int
 
@@ -84,6 +85,10 @@ class _Grower:
             settings["num_threads"],
         )
         self.margins = np.zeros((len(side.valid), settings.get("num_class", 1)))
+
+    def first(self, rounds: int) -> lgb.Booster:
+        """The first rounds' trees, free of the training rows."""
+        return lgb.Booster(model_str=self.booster.model_to_string(num_iteration=rounds))
 
     def grow(self, rounds: int) -> None:
         done = self.booster.current_iteration()
@@ -122,8 +127,9 @@ class Boosting(Learner):
         if problem.error(np.mean([each.held_out for each in grown], axis=0)) > problem.error(grown[0].held_out):
             del grown[1:]
         trees = Trees(sides[-1].inputs, [each.booster for each in grown], problem.task.is_regression, threads)
+        witness = replace(trees, inputs=sides[-2].inputs, boosters=[each.witness for each in grown])
         rounds = " + ".join(f"{each.rounds:,}" for each in grown)
-        return Fitted(trees, np.mean([each.held_out for each in grown], axis=0), f"{rounds} rounds")
+        return Fitted(trees, np.mean([each.held_out for each in grown], axis=0), witness, f"{rounds} rounds")
 
     def restore(self, state: State, runtime: Runtime) -> Trees:
         boosters = [lgb.Booster(model_str=trees.decode()) for trees in state["trees"]]
@@ -145,10 +151,8 @@ def _grow(
             least, best_rounds, best = error, rounds, outputs
         stride = int(min(10 + rounds // 10, 50, budget.left / (pace + 1e-9)))
         progress.step("lightgbm", rounds * rate / _LONGEST)
-    final = growers[-1].booster  # It has more rows than the others, and so bears a few more trees.
-    return _Grown(
-        lgb.Booster(model_str=final.model_to_string(num_iteration=round(1.1 * best_rounds))), best, best_rounds
-    )
+    # The final model has more rows than the others, and so bears a few more trees.
+    return _Grown(growers[-1].first(round(1.1 * best_rounds)), growers[-2].first(best_rounds), best, best_rounds)
 
 
 def _trees_a_round(task: Task) -> int:

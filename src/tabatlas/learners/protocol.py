@@ -92,6 +92,11 @@ class Predictor(Protocol):
         """Whether its state contains training rows."""
         return False
 
+    @property
+    def embeds_levels(self) -> bool:
+        """Whether it has learned a vector for each level, which makes it the best source of maps."""
+        return False
+
     def predict(self, rows: Rows) -> np.ndarray:
         """(rows, outputs): class probabilities, or the standardised target."""
 
@@ -99,10 +104,14 @@ class Predictor(Protocol):
 
 
 class Fitted(NamedTuple):
-    """A model that has learned from all the rows, and its kind's outputs for `Problem.held_out`."""
+    """A model that has learned from all the rows, and its kind's outputs for `Problem.held_out`.
+
+    `witness` is the model of the last split, which has not seen that split's validation rows.
+    """
 
     predictor: Predictor
     held_out: np.ndarray
+    witness: Predictor
     detail: str = ""
 
 

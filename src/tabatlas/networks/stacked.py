@@ -6,6 +6,7 @@ cost far less than five in turn. Every tensor's first axis, C, counts the copies
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 
 def uniform(generator: torch.Generator, bound: float, *shape: int) -> nn.Parameter:
@@ -22,3 +23,21 @@ class StackedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.baddbmm(self.bias, x, self.weight)
+
+
+class StackedBatchNorm(nn.Module):
+    """(C, rows, width), in and out. It uses the batch's own statistics only while gradients are on."""
+
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, copies: int, width: int) -> None:
+        super().__init__()
+        self.gain, self.bias = nn.Parameter(torch.ones(copies, width)), nn.Parameter(torch.zeros(copies, width))
+        self.register_buffer("mean", torch.zeros(copies, width))
+        self.register_buffer("variance", torch.ones(copies, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        mean, variance, gain, bias = (part.view(-1) for part in (self.mean, self.variance, self.gain, self.bias))
+        normed = F.batch_norm(x.transpose(0, 1).flatten(1), mean, variance, gain, bias, torch.is_grad_enabled())
+        return normed.unflatten(1, (len(x), -1)).transpose(0, 1)

@@ -34,6 +34,11 @@ class Conventions:
     def of(cls, frame: pd.DataFrame | pd.Series) -> "Conventions":
         return cls(**frame.attrs.get("tabatlas", {}))
 
+    @staticmethod
+    def marks(column: pd.Series) -> bool:
+        """Whether the column was read from a file."""
+        return "tabatlas" in column.attrs
+
     def attach(self, frame: pd.DataFrame) -> pd.DataFrame:
         frame.attrs["tabatlas"] = {key: value for key, value in vars(self).items() if value}
         return frame

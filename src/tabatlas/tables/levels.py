@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from tabatlas.tables.cells import FLAGS, MISSING, Cells, missing_spellings
 
 Matching = Literal["exact", "any case", "flag"]
 
+_NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?")
 _WHOLE = re.compile(r"-?\d{1,30}")
 
 UNKNOWN = 0
@@ -23,6 +26,8 @@ class Levels:
 
     labels: tuple[str, ...]
     matching: Matching
+    numeric: bool = False
+    """Whether the labels stand for numbers or booleans, rather than for text."""
 
     @classmethod
     def learn(cls, cells: Cells) -> "Levels":
@@ -32,7 +37,7 @@ class Levels:
         texts = [text for text in seen if text not in missing]
         matching = _matching(texts)
         labels = {_key(text, matching): text for text in reversed(texts)}  # The commonest spelling wins.
-        ordered = sorted(labels, key=lambda key: (int(key) if _WHOLE.fullmatch(key) else np.inf, key))
+        ordered = sorted(labels, key=lambda key: (Decimal(key) if _NUMBER.fullmatch(key) else Decimal("inf"), key))
         return cls((*(labels[key] for key in ordered), *[""] * bool(missing)), matching)
 
     @cached_property
@@ -44,12 +49,28 @@ class Levels:
         """The number of levels, without the missing one."""
         return len(self.labels) - (self.labels[-1:] == ("",))
 
+    def values(self) -> pd.Index:
+        """The labels in the type that the user had them in, with the missing level as NA."""
+        if not self.numeric:
+            return pd.Index([label or None for label in self.labels], dtype="str")
+        values = [_as_number(label) for label in self.labels]
+        return pd.Index(values, dtype=object if None in values else None)
+
     def encode(self, cells: Cells) -> np.ndarray:
         find, missing = self._codes.get, self._codes.get("", UNKNOWN)
         codes = [
             find(_key(text, self.matching)) or (missing if text.lower() in MISSING else UNKNOWN) for text in cells.texts
         ]
         return np.array(codes, dtype=np.int32)[cells.positions]
+
+
+def _as_number(label: str) -> object:
+    if _WHOLE.fullmatch(label):
+        return int(label)
+    try:
+        return float(label)
+    except ValueError:
+        return {"True": True, "False": False, "": None}.get(label, label)
 
 
 def _key(text: str, matching: Matching) -> str:

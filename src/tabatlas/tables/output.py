@@ -1,5 +1,6 @@
 """Table files out. Text that a spreadsheet would run as a formula stays text."""
 
+import sys
 from pathlib import Path
 from typing import BinaryIO
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from tabatlas.core.atomic import replacing
 from tabatlas.core.errors import TableError
-from tabatlas.tables.files import JSON_LINES, PARQUET, WORKBOOKS, with_types
+from tabatlas.tables.files import JSON_LINES, PARQUET, WORKBOOKS
 
 _FORMULA = r"\s*[-+=@]|[\t\r]"
 _HARMLESS = r"[-+]?[$€£¥]?[\d.,' ]*(?:[eE][-+]?\d+)? ?[%€]?|[-+]inf|--"
@@ -19,39 +20,39 @@ def check_writable(path: Path) -> None:
         raise TableError(f"Workbooks cannot be written. Use {path.with_suffix('.csv').name}, which Excel opens.")
 
 
-def write_table(cells: pd.DataFrame, added: pd.DataFrame, target: Path | BinaryIO, typed: bool) -> None:
-    """Write an input's `cells` with columns `added`: by the file's suffix, or as CSV to a stream.
+def keeps_types(target: Path | None) -> bool:
+    """Whether the format stores numbers and dates as such. In CSV, a cell is best kept as it was spelled."""
+    return target is not None and _suffix(target) in PARQUET | JSON_LINES
 
-    CSV keeps each cell as it was spelled. The other formats get numbers and dates, unless `typed` says that the
-    cells have their types already.
-    """
-    if not isinstance(target, Path):
-        _write_delimited(pd.concat([cells, added], axis=1), target, ",", None)
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def write_table(table: pd.DataFrame, target: Path | None, header: bool = True) -> None:
+    """In the format that the file's suffix names, or as CSV on standard output."""
+    if target is None:
+        _write_delimited(table, sys.stdout.buffer, ",", None, header)
         return
-    suffix = Path(target.name.lower().removesuffix(".gz")).suffix
-    compression = "gzip" if target.suffix.lower() == ".gz" else None
-    table = pd.concat([with_types(cells) if suffix in PARQUET | JSON_LINES and not typed else cells, added], axis=1)
+    suffix, compression = _suffix(target), "gzip" if target.suffix.lower() == ".gz" else None
     with replacing(target) as stream:
         if suffix in PARQUET:
             table.to_parquet(stream, index=False)
         elif suffix in JSON_LINES:
-            table.to_json(
-                stream,
-                orient="records",
-                lines=True,
-                date_format="iso",
-                double_precision=15,
-                force_ascii=False,
-                compression=compression,
-            )
+            options = {"date_format": "iso", "double_precision": 15, "force_ascii": False, "compression": compression}
+            table.to_json(stream, orient="records", lines=True, **options)
         else:
-            _write_delimited(table, stream, "\t" if suffix == ".tsv" else ",", compression)
+            _write_delimited(table, stream, "\t" if suffix == ".tsv" else ",", compression, header)
 
 
-def _write_delimited(table: pd.DataFrame, stream: BinaryIO, separator: str, compression: str | None) -> None:
+def _write_delimited(
+    table: pd.DataFrame, stream: BinaryIO, separator: str, compression: str | None, header: bool
+) -> None:
     inert = pd.DataFrame({i: _inert(column) for i, (_, column) in enumerate(table.items())}, copy=False)
     names = _inert(pd.Series(table.columns, dtype="str")).tolist()
-    inert.to_csv(stream, sep=separator, index=False, header=names, lineterminator="\n", compression=compression)
+    inert.to_csv(
+        stream, sep=separator, index=False, header=header and names, lineterminator="\n", compression=compression
+    )
 
 
 def _inert(column: pd.Series) -> pd.Series:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,20 +13,24 @@ from tabatlas.tables.formats import Conventions, Format, Type, recognise
 from tabatlas.tables.frames import find_columns
 from tabatlas.tables.kinds import Kind, Verdict, judge_integers, judge_words
 from tabatlas.tables.levels import Levels
+from tabatlas.tables.numbers import as_text, whole_numbers
 
+_NO_CONVENTIONS = Conventions()
+_EMPTY, _CONSTANT = Verdict("ignore", "empty"), Verdict("ignore", "constant")
 _CHOICES = (*get_args(Kind), "date:dmy", "date:mdy")
 _FORCED_TYPES: dict[str, Type] = {"number": "number", "both": "number", "date": "date"}
 
 
 @dataclass(frozen=True)
 class Column:
-    """One column. `levels` is set for the kinds "category" and "both"."""
+    """One column. `levels` is set for the kinds "category" and "both"; `own_effects` is its `Verdict`'s."""
 
     name: Hashable
     kind: Kind
     reason: str
     format: Format
     levels: Levels | None = None
+    own_effects: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ class Schema:
         """The values of each used column. Columns are matched by name, and extra ones are left alone."""
         used, conventions = self.used, Conventions.of(frame)
         labels = find_columns(frame, [column.name for column in used])
-        return [_read(column, _plain(frame[label]), conventions) for column, label in zip(used, labels, strict=True)]
+        return [read_column(column, frame[label], conventions) for column, label in zip(used, labels, strict=True)]
 
     def table(self) -> pd.DataFrame:
         """The schema for people to read."""
@@ -89,8 +93,10 @@ class Schema:
                 "name": column.name if isinstance(column.name, str | int) else str(column.name),
                 "kind": column.kind,
                 "reason": column.reason,
+                "own_effects": column.own_effects,
                 "format": asdict(column.format),
-                "levels": column.levels and {"labels": column.levels.labels, "matching": column.levels.matching},
+                "levels": column.levels
+                and {key: getattr(column.levels, key) for key in ("labels", "matching", "numeric")},
             }
             for column in self.columns
         ]
@@ -98,8 +104,10 @@ class Schema:
     @classmethod
     def restore(cls, state: list[dict[str, Any]]) -> "Schema":
         def column(saved: dict[str, Any]) -> Column:
-            levels = saved["levels"] and Levels(tuple(saved["levels"]["labels"]), saved["levels"]["matching"])
-            return Column(saved["name"], saved["kind"], saved["reason"], Format(**saved["format"]), levels)
+            levels = saved["levels"] and Levels(**saved["levels"] | {"labels": tuple(saved["levels"]["labels"])})
+            return Column(
+                saved["name"], saved["kind"], saved["reason"], Format(**saved["format"]), levels, saved["own_effects"]
+            )
 
         return cls(tuple(map(column, state)))
 
@@ -120,9 +128,11 @@ def _tamed(targets: np.ndarray) -> np.ndarray:
 
 def _format(column: pd.Series, chosen: str) -> Format:
     kind, _, order = chosen.partition(":")
-    if kind in ("category", "text", "ignore"):
+    if kind in ("text", "ignore"):
         return Format("words")
     found = recognise(column, _FORCED_TYPES.get(kind))
+    if kind == "category":
+        return found if found.type == "number" and not (found.strays or found.doubt or found.unit) else Format("words")
     if kind and column.notna().any() and found.type not in ((("date", "clock")) if kind == "date" else ("number",)):
         raise TableError(
             f"Column {column.name!r} cannot be of kind {kind!r}: it holds {column.dropna().iloc[0]!r} and the like."
@@ -135,55 +145,52 @@ def _describe(column: pd.Series, found: Format, chosen: str | None, targets: np.
         return Column(column.name, "ignore", "chosen by the user", found)
     if found.doubt:
         raise TableError(found.ambiguity(column.name))
+    if not chosen and found.type == "number" and _is_compact_date(column, found):
+        found = Format("date")
     levels = None
     if found.type == "words":
         levels = Levels.learn(cells := Cells.of(column))
         filled = int((levels.encode(cells) <= levels.count).sum())
-        kind, reason = _lifeless(len(levels.labels), filled) or judge_words(column.name, levels, filled)
-    elif not chosen and found.type == "number" and _is_compact_date(column, found):
-        return _describe(column, Format("date"), None, targets)
+        verdict = _lifeless(len(levels.labels), filled) or judge_words(column.name, levels, filled)
     else:
-        kind, reason = _judge_values(column, found, targets)
-    if chosen and (kind != "ignore" or not reason.startswith(("empty", "constant"))):
-        kind, reason = chosen.partition(":")[0], "chosen by the user"  # type: ignore[assignment]
-    elif kind in ("number", "both", "text") and isinstance(column.dtype, pd.CategoricalDtype):
-        kind, reason = (
-            "both" if column.dtype.ordered and found.type == "number" else "category",
-            "a categorical dtype",
-        )
-    if found.strays:
-        reason += f"; {found.strays:,} cells hold something else and count as missing"
-    wants_levels = kind in ("category", "both")
-    return Column(column.name, kind, reason, found, (levels or _levels(column, found)) if wants_levels else None)
+        verdict = _judge_values(column, found, targets)
+    if chosen and verdict not in (_EMPTY, _CONSTANT):
+        verdict = Verdict(cast(Kind, chosen.partition(":")[0]), "chosen by the user", own_effects=True)
+    elif verdict.kind in ("number", "both", "text") and isinstance(column.dtype, pd.CategoricalDtype):
+        ordered = column.dtype.ordered and found.type == "number"
+        verdict = Verdict("both" if ordered else "category", "a categorical dtype", own_effects=True)
+    reason = verdict.reason + f"; {found.strays:,} cells hold something else and count as missing" * bool(found.strays)
+    levels = (levels or _levels(column, found)) if verdict.kind in ("category", "both") else None
+    return Column(column.name, verdict.kind, reason, found, levels, verdict.own_effects)
 
 
 def _lifeless(distinct: int, filled: int) -> Verdict | None:
     """`distinct` counts missing as a value: one value beside gaps still tells rows apart."""
-    return ("ignore", "constant" if filled else "empty") if distinct < 2 else None
+    return None if distinct > 1 else _CONSTANT if filled else _EMPTY
 
 
 def _judge_values(column: pd.Series, found: Format, targets: np.ndarray | None) -> Verdict:
-    values = found.read(column, Conventions())
+    values = found.read(column, _NO_CONVENTIONS)
     known = ~np.isnan(values)
     values = values[known]
-    if column.dtype.kind in "iu":  # Exact, above 2^53 too.
-        values = column.dropna().to_numpy(np.uint64 if column.dtype.kind == "u" else np.int64)
+    if len(values) and np.abs(values).max() >= 2**53 and (exact := whole_numbers(as_text(column))) is not None:
+        values = exact.drop_null().to_numpy()
     varies = len(values) > 0 and values.min() < values.max()
     if lifeless := _lifeless(bool(len(values)) + int(varies) + (not known.all()), len(values)):
         return lifeless
     if found.type != "number":
         orders = {"dmy": ", day first", "mdy": ", month first", None: ""}
-        return "date", "times of day" if found.type == "clock" else f"dates{orders[found.order]}"
+        return Verdict("date", "times of day" if found.type == "clock" else f"dates{orders[found.order]}")
     if not known.all() and np.isin(values, [values.min(), values.max()]).all():
-        return "number", "two values, or missing" if varies else "one value, or missing"
+        return Verdict("number", "two values, or missing" if varies else "one value, or missing")
     if not (np.isfinite(values) & (values == np.round(values))).all() or found.unit:
-        return "number", f"amounts in {found.unit}" if found.unit else "has fractions"
+        return Verdict("number", f"amounts in {found.unit}" if found.unit else "has fractions")
     return judge_integers(column.name, values, None if targets is None else targets[known])
 
 
 def _is_compact_date(column: pd.Series, found: Format) -> bool:
     """Whether whole numbers are dates such as 20240131."""
-    values = found.read(column.dropna().head(50), Conventions())
+    values = found.read(column.dropna().head(50), _NO_CONVENTIONS)
     if not len(values) or not ((values > 19e6) & (values < 21e6)).all():
         return False
     as_dates = recognise(pd.Series(Cells.of(column).texts), "date")
@@ -199,10 +206,14 @@ def _cells(column: pd.Series, found: Format, conventions: Conventions) -> Cells:
 
 
 def _levels(column: pd.Series, found: Format) -> Levels:
-    return Levels.learn(_cells(column, found, Conventions()))
+    """A file's cells are all text, so there digits stand for numbers. In a dataframe, text stays text."""
+    textual = pd.api.types.infer_dtype(column.cat.categories if column.dtype == "category" else column) == "string"
+    levels = Levels.learn(_cells(column, found, _NO_CONVENTIONS))
+    return replace(levels, numeric=found.type == "number" and (not textual or Conventions.marks(column)))
 
 
-def _read(column: Column, series: pd.Series, conventions: Conventions) -> Values:
+def read_column(column: Column, series: pd.Series, conventions: Conventions = _NO_CONVENTIONS) -> Values:
+    series = _plain(series)
     numbers = None if column.kind in ("category", "text") else column.format.read(series, conventions)
     if column.kind in ("number", "date"):
         return Values(numbers)

@@ -132,14 +132,13 @@ class InContext(Learner):
         settings, held_out = replace(settings, reduced=final.engine.reduced), []
         for done, split in enumerate(problem.splits, 1):
             before = budget.left
-            held_out.append(
-                Context.fit(problem, split.train, weights, settings).predict(problem.rows[split.valid], cache=False)
-            )
+            context = Context.fit(problem, split.train, weights, settings)
+            held_out.append(context.predict(problem.rows[split.valid], cache=False))
             if (before - budget.left) * (len(problem.splits) - done) > budget.left:  # Behind: make the rest cheaper.
                 settings = replace(settings, views=1, most_rows=final.rows_a_view // (1 if settings.views > 1 else 4))
             progress.step("in-context", done / len(problem.splits))
         sample = f", {final.rows_a_view:,} rows a view" if final.rows_a_view < len(problem.rows) else ""
-        return Fitted(final, np.vstack(held_out), f"{weights.name} weights{sample}")
+        return Fitted(final, np.vstack(held_out), context, f"{weights.name} weights{sample}")
 
     def restore(self, state: State, runtime: Runtime) -> Context:
         classes = len(state["present"])

@@ -1,94 +1,54 @@
 """The `embedding` learner: entity embeddings and embedded numbers under a TabM-style ensemble."""
 
-from dataclasses import asdict, dataclass
-from functools import partial
-
 import numpy as np
-import torch
 
-from tabatlas.core import progress
-from tabatlas.core.machine import memory_objection
-from tabatlas.features.rows import Rows
-from tabatlas.learners.neural.feed import Feed
-from tabatlas.learners.neural.network import Batch, Blueprint, Network, stack
-from tabatlas.learners.neural.sampler import Sampler
-from tabatlas.learners.neural.sizing import Plan, plan_for
-from tabatlas.learners.neural.training import Outcome, train
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, State
-from tabatlas.networks.hardware import has_bfloat16, resolve_device, torch_threads
+from tabatlas.learners.neural.feed import FeedPlan
+from tabatlas.learners.neural.learner import NeuralLearner
+from tabatlas.learners.neural.network import Blueprint
+from tabatlas.learners.neural.plan import Plan, by_width, gappy_numbers, training_splits
+from tabatlas.learners.neural.training import Schedule
+from tabatlas.learners.protocol import Problem
 
-
-@dataclass(frozen=True)
-class Networks(Predictor):
-    """The mean of the copies, each behind its own feed. It predicts in float32."""
-
-    network: Network
-    feeds: list[Feed]
-    runtime: Runtime
-
-    def predict(self, rows: Rows) -> np.ndarray:
-        with torch_threads(self.runtime.threads if len(rows) > 16 else 1):
-            batch = stack([feed(rows) for feed in self.feeds], next(self.network.parameters()).device)
-            return self.network.infer(batch).mean(0).cpu().numpy()
-
-    def state(self) -> State:
-        tensors = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
-        return {
-            "blueprint": asdict(self.network.plan),
-            "tensors": tensors,
-            "feeds": [feed.state() for feed in self.feeds],
-        }
+_TWIN_ROWS = 40
+"""Without a sign that its values matter one by one, a number is embedded as a category only where it has this many rows a level."""
+_MOST_EMBEDDED_NUMBERS = 128
 
 
-class Embedding(Learner):
-    """One copy of the network for each split, and one on all the rows unless those already cover them."""
+class Embedding(NeuralLearner):
+    """Its size and its training follow from the table's shape alone."""
 
-    def objection(self, problem: Problem) -> str | None:
-        return memory_objection(plan_for(problem, 1).memory(problem))
+    name = "embedding"
 
-    def cost(self, problem: Problem) -> float:
-        device = resolve_device(problem.runtime.device)
-        return plan_for(problem, 1).seconds(problem) * (1 if has_bfloat16(device) else 2.5)
+    def plan(self, problem: Problem, effort: float) -> Plan:
+        """Less effort than 1 narrows the network as well as shortening its training; more adds members too."""
+        rows, fields, splits = len(problem.rows), problem.fields, training_splits(problem)
+        embedded = [
+            i
+            for i, field in enumerate(fields.codes)
+            if not field.twin or field.own_effects or rows >= _TWIN_ROWS * field.levels
+        ]
+        columns, levels = by_width(problem, {i: _vector_width(fields.codes[i].levels) for i in embedded})
+        ranked = [i for i, field in enumerate(fields.numbers) if field.role != "spelling"][:_MOST_EMBEDDED_NUMBERS]
+        inputs, narrowed = FeedPlan(ranked, gappy_numbers(problem), columns), effort < 0.5 and rows >= 3000
+        members, width = 12 if effort >= 4 else 8 if effort >= 2 else 4, 128 if rows < 3000 or narrowed else 256
+        blueprint = Blueprint(
+            backbone="tabm",
+            copies=len(splits),
+            plain=len(fields.numbers) + len(inputs.gappy),
+            levels=levels,
+            outputs=problem.task.outputs,
+            regression=problem.task.is_regression,
+            widths=(width, width),
+            members=members,
+            ranked=len(ranked),
+            bins=int(np.clip(rows**0.5 / 3, 4, 48)),
+            number_width=4,
+        )
+        steps = effort * (4 / members) * (2 if narrowed else 1) * min(800 + 0.002 * rows, 100 + 2 * rows)
+        schedule = Schedule(max(20, round(steps)), rate=1.5e-2 * min(1, 3000 / rows) ** 0.25)
+        return Plan(splits, inputs, blueprint, schedule, int(np.clip(2 ** round(np.log2(2 * rows**0.5)), 16, 1024)))
 
-    def fit(self, problem: Problem, budget: Budget) -> Fitted:
-        plan, device = plan_for(problem, budget.effort), resolve_device(problem.runtime.device)
-        with torch_threads(problem.runtime.threads), torch.enable_grad():
-            feeds = [Feed.fit(problem, split.train, plan.inputs) for split in plan.splits]
-            valid = stack(
-                [feed(problem.rows[split.valid]) for feed, split in zip(feeds, plan.splits, strict=True)], device
-            )
-            attempt = partial(_train, problem, plan, feeds, valid, budget, device)
-            try:
-                network, outcome = attempt(has_bfloat16(device))
-            except FloatingPointError:
-                progress.note("The embedding network overflowed, and starts again in float32.")
-                network, outcome = attempt(False)
-        kept = slice(-1 if problem.inner.ordered else 0, None)  # In a forecast, the other copies are out of date.
-        networks = Networks(network.copies(kept).requires_grad_(False), feeds[kept], problem.runtime)
-        return Fitted(networks, outcome.held_out, f"{outcome.steps:,} steps")
 
-    def restore(self, state: State, runtime: Runtime) -> Networks:
-        tensors = {name: torch.tensor(array) for name, array in state["tensors"].items()}
-        network = Network.holding(Blueprint(**state["blueprint"]), tensors).to(resolve_device(runtime.device))
-        return Networks(network.requires_grad_(False), [Feed.restore(feed) for feed in state["feeds"]], runtime)
-
-
-def _train(
-    problem: Problem, plan: Plan, feeds: list[Feed], valid: Batch, budget: Budget, device: torch.device, reduced: bool
-) -> tuple[Network, Outcome]:
-    network = Network(plan.blueprint, torch.Generator().manual_seed(problem.seed)).to(device)
-
-    def validate(candidate: Network) -> np.ndarray:
-        outputs = candidate.infer(valid).cpu().numpy()
-        return np.vstack([own[: len(split.valid)] for own, split in zip(outputs, plan.splits, strict=True)])
-
-    sampler = Sampler(
-        network,
-        [feed(problem.rows[split.train]) for feed, split in zip(feeds, plan.splits, strict=True)],
-        problem,
-        plan.splits,
-        plan.batch,
-    )
-    return network, train(
-        network, sampler, validate, problem, plan.schedule, budget, reduced, partial(progress.step, "embedding")
-    )
+def _vector_width(levels: int) -> int:
+    """A few widths only: columns of one width share a table, and so the operations of a step."""
+    return 4 if levels <= 9 else 8 if levels <= 64 or levels > 100_000 else 24

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from tabatlas.features.rows import Rows
+from tabatlas.features.scaling import Scaler
 from tabatlas.learners.neural.network import Batch
-from tabatlas.learners.neural.scaling import Scaler
 from tabatlas.learners.protocol import Problem, State
 
 

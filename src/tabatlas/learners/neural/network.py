@@ -1,13 +1,15 @@
 """Input embeddings joined to a backbone: the whole network that the training loop sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from tabatlas.networks.inputs import LevelVectors, NumberVectors
+from tabatlas.networks.mlp import PlainMLP
 from tabatlas.networks.tabm import TabM
 
 
@@ -26,22 +28,41 @@ def stack(batches: list[Batch], device: torch.device) -> Batch:
 
 @dataclass(frozen=True)
 class Blueprint:
-    """All that fixes the network's shapes. `levels` has, for each vector width, its columns' level counts."""
+    """All that fixes the network's shapes.
 
+    Code columns enter by table or as they are: `levels` has, for each vector width, its columns' level counts;
+    `coded` has those of the columns that come after them, one-hot or as integers.
+    """
+
+    backbone: Literal["tabm", "mlp"]
     copies: int
     plain: int
-    ranked: int
-    bins: int
-    number_width: int
     levels: list[tuple[int, list[int]]]
     outputs: int
     regression: bool
-    members: int
     widths: tuple[int, ...]
+    members: int = 1
+    ranked: int = 0
+    bins: int = 1
+    number_width: int = 1
+    coded: Sequence[int] = ()
+    one_hot: bool = False
+    normalise_codes: bool = False
+
+    @property
+    def unembedded(self) -> int:
+        return self.plain + (sum(self.coded) if self.one_hot else len(self.coded))
 
     @property
     def inputs(self) -> int:
-        return self.plain + self.ranked * self.number_width + sum(width * len(counts) for width, counts in self.levels)
+        vectors = sum(width * len(counts) for width, counts in self.levels)
+        return self.unembedded + self.ranked * self.number_width + vectors
+
+    def build_backbone(self, generator: torch.Generator) -> nn.Module:
+        if self.backbone == "tabm":
+            return TabM(self.copies, self.inputs, self.outputs, self.members, self.widths, generator)
+        normalised = self.unembedded if self.normalise_codes else self.plain
+        return PlainMLP(self.copies, self.inputs, normalised, self.outputs, self.widths, generator)
 
 
 class Network(nn.Module):
@@ -52,7 +73,7 @@ class Network(nn.Module):
         self.levels = nn.ModuleList(
             LevelVectors(plan.copies, counts, width, generator) for width, counts in plan.levels
         )
-        self.backbone = TabM(plan.copies, plan.inputs, plan.outputs, plan.members, plan.widths, generator)
+        self.backbone = plan.build_backbone(generator)
 
     @classmethod
     def holding(cls, plan: Blueprint, tensors: dict[str, Tensor]) -> "Network":
@@ -71,16 +92,20 @@ class Network(nn.Module):
         return list(self.levels)  # type: ignore[arg-type]
 
     def split_codes(self, codes: Tensor) -> tuple[Tensor, ...]:
-        """The code columns of each table."""
-        return codes.split([len(counts) for _, counts in self.plan.levels], -1) if self.plan.levels else ()
+        """The code columns of each table, and last the columns that have none."""
+        return codes.split([*(len(counts) for _, counts in self.plan.levels), len(self.plan.coded)], -1)
 
     def forward(self, batch: Batch) -> Tensor:
         """(C, members, rows, outputs): logits, or the standardised target."""
-        numbers = self.numbers(batch.ranks).flatten(2)
-        levels = [
-            table(codes).flatten(2) for table, codes in zip(self.tables, self.split_codes(batch.codes), strict=True)
+        numbers, (*looked_up, others) = self.numbers(batch.ranks).flatten(2), self.split_codes(batch.codes)
+        levels = [table(codes).flatten(2) for table, codes in zip(self.tables, looked_up, strict=True)]
+        coded = [
+            codes == torch.arange(count, device=codes.device) if self.plan.one_hot else (codes / count - 0.5) * 12**0.5
+            for codes, count in zip(others[..., None].unbind(2), self.plan.coded, strict=True)
         ]
-        return self.backbone(torch.cat([part.to(numbers.dtype) for part in (batch.plain, numbers, *levels)], -1))
+        return self.backbone(
+            torch.cat([part.to(numbers.dtype) for part in (batch.plain, *coded, numbers, *levels)], -1)
+        )
 
     @torch.no_grad()
     def infer(self, batch: Batch) -> Tensor:

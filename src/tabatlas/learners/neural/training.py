@@ -31,6 +31,7 @@ class Schedule:
     weight_decay: float = 0.04
     level_rate: float = 0.02
     level_prior: float = 3.0
+    muon: bool = True
 
 
 class Outcome(NamedTuple):
@@ -44,11 +45,11 @@ class _Optimiser:
     def __init__(self, network: Network, sampler: Sampler, schedule: Schedule) -> None:
         self._schedule, self._tables = schedule, network.tables
         named = dict(network.named_parameters())
-        matrices = [named.pop(name) for name in list(named) if name.endswith(".weight")]
-        self._dense = (
-            Muon(matrices, momentum=0.9, weight_decay=schedule.weight_decay),
-            torch.optim.AdamW(named.values(), betas=(0.9, 0.97), weight_decay=schedule.weight_decay, fused=True),
-        )
+        matrices = [named.pop(name) for name in list(named) if name.endswith(".weight") and schedule.muon]
+        adam = torch.optim.AdamW(named.values(), betas=(0.9, 0.97), weight_decay=schedule.weight_decay, fused=True)
+        self._dense: list[tuple[torch.optim.Optimizer, float]] = [(adam, schedule.rate / 2)]
+        if matrices:
+            self._dense.append((Muon(matrices, momentum=0.9, weight_decay=schedule.weight_decay), schedule.rate))
         self._paces = []
         for visits in sampler.visits:
             # Under Adam a level moves by 1 / sqrt(its visits a batch) for each visit. The floor calms rare ones.
@@ -56,8 +57,8 @@ class _Optimiser:
             self._paces.append((steps.flatten(), (steps * schedule.level_prior / visits.clamp(min=1)).flatten()))
 
     def step(self, factor: float) -> None:
-        for optimiser, share in zip(self._dense, (1, 0.5), strict=True):
-            optimiser.param_groups[0]["lr"] = self._schedule.rate * factor * share
+        for optimiser, rate in self._dense:
+            optimiser.param_groups[0]["lr"] = rate * factor
             optimiser.step()
             optimiser.zero_grad()
         for table, pace in zip(self._tables, self._paces, strict=True):
@@ -142,8 +143,9 @@ def train(
 
 @torch.no_grad()
 def _pull(average: Network, network: Network, share: float) -> None:
-    for mean, parameter in zip(average.parameters(), network.parameters(), strict=True):
-        mean.lerp_(parameter, share)
+    means, values = ([*each.parameters(), *each.backbone.buffers()] for each in (average, network))
+    for mean, value in zip(means, values, strict=True):
+        mean.lerp_(value, share)
 
 
 def _loss(outputs: Tensor, y: Tensor, weights: Tensor, kind: Loss) -> Tensor:

@@ -1,4 +1,4 @@
-"""Numbers as a network wants them: bounded, without gaps, and with each one's rank beside it."""
+"""Numbers as networks and kernels want them: bounded, without gaps, and with each one's rank beside it."""
 
 from dataclasses import dataclass
 

@@ -1,0 +1,32 @@
+"""An estimator's settings as plain data, and back."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tabatlas.learners.options import MLP
+
+_OPTIONS = {MLP.name: MLP}
+
+
+def plain_setting(value: Any) -> Any:
+    """Mappings become pairs, since JSON would turn a column's number into text."""
+    if isinstance(value, Mapping):
+        return {"pairs": [[key, plain_setting(item)] for key, item in value.items()]}
+    if isinstance(value, list | tuple):
+        return [plain_setting(item) for item in value]
+    if isinstance(value, MLP):
+        return {"options": value.name, "settings": plain_setting(vars(value))}
+    if isinstance(value, np.random.RandomState):  # It has moved on since the fit, so it could not repeat it.
+        return None
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def restored_setting(value: Any) -> Any:
+    if isinstance(value, list):
+        return [restored_setting(item) for item in value]
+    if isinstance(value, dict) and "options" in value:
+        return _OPTIONS[value["options"]](**restored_setting(value["settings"]))
+    return {key: restored_setting(item) for key, item in value["pairs"]} if isinstance(value, dict) else value
