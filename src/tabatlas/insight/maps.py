@@ -13,6 +13,7 @@ import numpy as np
 
 from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.protocol import Predictor, State
+from tabatlas.tables.levels import UNKNOWN
 
 _PROBES, _FEWEST_PROBES = 64, 8
 _MOST_RESPONSES = 80_000
@@ -75,19 +76,23 @@ class Surveyor:
         """The mean square by which a prediction would move if an unknown level turned out to be a known one."""
         known = np.flatnonzero(self.counts[index])
         codes = np.append(0, known[:: max(1, len(known) // 200)])
-        responses = self._respond(index, codes, self.probes[:16], model, Companions([], [], self.probes[:0]))
+        responses = self._respond(index, codes, self.probes[:16], model, None)
         return float(np.square(responses[1:] - responses[0]).mean())
 
-    def _respond(self, index: int, codes: np.ndarray, probes: Rows, model: Predictor, along: Companions) -> np.ndarray:
+    def _respond(
+        self, index: int, codes: np.ndarray, probes: Rows, model: Predictor, along: Companions | None
+    ) -> np.ndarray:
         """(codes, probes, outputs), as standardised numbers or as centred log-odds."""
         results = []
         for piece in np.array_split(codes, -(-len(codes) * len(probes) // _PIECE)):
             level = piece.repeat(len(probes))
-            rows, known = probes[np.tile(np.arange(len(probes)), len(piece))], np.flatnonzero(level)
+            rows = probes[np.tile(np.arange(len(probes)), len(piece))]
             rows.codes[:, index] = level
-            if len(along.values):
-                rows.numbers[known[:, None], along.numbers] = along.values.numbers[level[known]]
-                rows.codes[known[:, None], along.codes] = along.values.codes[level[known]]
+            if along:
+                rows.numbers[:, along.numbers], rows.codes[:, along.codes] = (
+                    along.values.numbers[level],
+                    along.values.codes[level],
+                )
             results.append(model.predict(rows).astype(np.float32))
         outputs = np.concatenate(results).reshape(len(codes), len(probes), -1)
         if outputs.shape[2] == 1:
@@ -122,6 +127,8 @@ def _companions(fields: Fields, rows: Rows, sample: Rows, index: int) -> Compani
     same_codes = (twins.codes == sample.codes).all(0) & repeats
     numbers = [i for i, field in enumerate(fields.numbers) if field.source == source or same_numbers[i]]
     codes = [i for i in np.flatnonzero(same_codes).tolist() if i != index]
+    values.codes[0] = UNKNOWN  # The unknown level comes with average companions.
+    values.numbers[0] = np.nansum(sample.numbers, 0) / np.maximum((~np.isnan(sample.numbers)).sum(0), 1)
     return Companions(numbers, codes, Rows(values.numbers[:, numbers], values.codes[:, codes]))
 
 

@@ -4,7 +4,6 @@ The metric comes from the fitted function's own gradients, as in recursive featu
 al. 2024). It errs differently from trees and networks, recalls near-duplicate rows, and is quick on short tables.
 """
 
-import math
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -22,10 +21,8 @@ from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Probl
 from tabatlas.networks.hardware import torch_threads
 
 _MOST_ROWS = 6000
-_ROWS_FOR_SEARCH = 2500
 _WIDE = 21
 _MOST_MIXED_COLUMNS = 300
-_RIDGES = (0.01, 0.1)
 _SHARPNESSES = (1, 2, 2.5, 3, 4, 5, 6, 8, 12, 20)
 
 
@@ -97,13 +94,14 @@ class Kernel(Learner):
 
     def cost(self, problem: Problem) -> float:
         rows = min(len(problem.rows), _MOST_ROWS)
-        fits = len(problem.splits) * (8 if rows <= _ROWS_FOR_SEARCH else 1) + 2
+        stages, ridges = _search(rows)
+        fits = (len(problem.splits) + 2) * stages * len(ridges)
         return 0.05 + fits * rows**2 * (8e-9 + rows * 2e-12) + 3e-9 * rows * len(problem.held_out)
 
     def fit(self, problem: Problem, budget: Budget) -> Fitted:
         size = int(min(len(problem.rows), _MOST_ROWS) * min(budget.effort, 1) ** 0.5)
-        size, search = max(size, 200), len(problem.rows) <= _ROWS_FOR_SEARCH and budget.effort >= 0.5
-        stages, ridges = (4, _RIDGES) if search else (1, (math.sqrt(math.prod(_RIDGES)),))
+        size = max(size, 200)
+        stages, ridges = _search(len(problem.rows) / min(budget.effort, 1) ** 0.5)
         with torch_threads(problem.runtime.threads):
             raws = []
             for done, split in enumerate(problem.splits, 1):
@@ -126,6 +124,11 @@ class Kernel(Learner):
         )
         metric, points, coefficients, mean = map(torch.tensor, state["tensors"])
         return Machine(inputs, metric, points, coefficients, mean, state["sharpness"], runtime.threads)
+
+
+def _search(rows: float) -> tuple[int, tuple[float, ...]]:
+    """How many metrics, and which ridges, a table of this length can afford to try."""
+    return (4, (0.01, 0.1)) if rows <= 1500 else (2 if rows <= 3000 else 1, (0.03,))
 
 
 def _outputs(raw: np.ndarray, sharpness: float) -> np.ndarray:

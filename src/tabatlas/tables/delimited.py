@@ -14,7 +14,7 @@ from pyarrow import csv as arrow_csv
 
 from tabatlas.core.errors import TableError
 from tabatlas.tables.frames import from_arrow
-from tabatlas.tables.layout import Grid, first_table_row, name_columns, refuse_data_as_header
+from tabatlas.tables.layout import Grid, check_header, first_table_row, name_columns
 
 _SEPARATORS = "\t;|,"
 """In order of preference: where commas and another mark divide rows equally well, the commas are decimal."""
@@ -34,7 +34,7 @@ def read_delimited(text: str, header: bool | None) -> tuple[pd.DataFrame, str]:
     first = start + (header is not False)
     body = [row for row in grid[first:] if "".join(row).strip()]
     if header is None:
-        refuse_data_as_header(names, body)
+        check_header(names, body)
     width = Counter(map(len, body or [names])).most_common(1)[0][0]
     if len("".join(names[width:]).strip()) or (names and any("".join(row[len(names) :]).strip() for row in body)):
         raise _ragged(text, separator, first, len(names))

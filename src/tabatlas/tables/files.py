@@ -17,7 +17,7 @@ from tabatlas.tables.cells import missing_spellings, spell
 from tabatlas.tables.delimited import read_delimited
 from tabatlas.tables.formats import Conventions, Format, recognise
 from tabatlas.tables.frames import from_arrow
-from tabatlas.tables.layout import first_table_row, name_columns, refuse_data_as_header
+from tabatlas.tables.layout import check_header, first_table_row, name_columns
 from tabatlas.tables.numbers import DecimalMark, as_text, whole_numbers
 
 PARQUET = {".parquet", ".pq"}
@@ -112,7 +112,9 @@ def _typed(column: pd.Series, found: Format) -> pd.Series:
         return from_arrow(pa.table([whole], ["whole"]))["whole"] if exact else whole.to_pandas()
     if column.str.fullmatch(r"\d{16,}").any():  # Ids too long for int64 would run together as floats.
         return column
-    return pd.Series(found.read(column, Conventions()))
+    values = pd.Series(found.read(column, Conventions()))
+    grouped_wholes = (values.abs() < 2**53).all() and not column.str.contains(f"[{found.decimal or '.'}%eE]").any()
+    return values.astype("int64") if grouped_wholes else values
 
 
 def _read_text(path: Path) -> str:
@@ -141,7 +143,7 @@ def _read_workbook(path: Path, header: bool | None, sheet: str | None) -> pd.Dat
     start = first_table_row(grid[:200])
     names, body = ([], grid[start:]) if header is False else (grid[start], grid[start + 1 :])
     if header is None:
-        refuse_data_as_header(names, body[:200])
+        check_header(names, body[:200])
     cells = pd.DataFrame(body, columns=range(len(grid[0])), dtype="str")
     return name_columns(cells.mask(cells == ""), names)
 

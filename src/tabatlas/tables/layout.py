@@ -9,6 +9,7 @@ import pandas as pd
 
 from tabatlas.core.errors import TableError
 from tabatlas.core.progress import note
+from tabatlas.tables.cells import NO_VALUE
 
 Grid = Sequence[Sequence[str]]
 
@@ -42,7 +43,24 @@ def _numeric_columns(body: Grid) -> list[int]:
     return [i for i, count in counts.items() if count > len(body) / 2]
 
 
-def refuse_data_as_header(names: Sequence[str], body: Grid) -> None:
+def check_header(names: Sequence[str], body: Grid) -> None:
+    """Raise if the header, which the user has not vouched for, seems to be missing or to run over two rows."""
+    _refuse_data_as_header(names, body)
+    below = [body[0][i].strip() for i in _numeric_columns(body) if i < len(body[0])]
+    if len(words := [cell for cell in below if cell.lower() not in NO_VALUE]) > 1 and not any(
+        map(_has_digit_first, words)
+    ):
+        raise TableError(
+            f"The row below the header holds {', '.join(words[:3])} where the others hold numbers. "
+            "If those are units or a second header, delete the row; if they are data, pass --header (header=True)."
+        )
+
+
+def _has_digit_first(cell: str) -> bool:
+    return bool(re.match(r"\W*\d", cell))
+
+
+def _refuse_data_as_header(names: Sequence[str], body: Grid) -> None:
     """Raise if the would-be header looks like one more row. Years and column numbers may be names."""
     numeric = _numeric_columns(body)
     cells = [names[i].strip() for i in sorted(numeric) if i < len(names) and names[i].strip()]

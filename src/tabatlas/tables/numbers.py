@@ -18,7 +18,7 @@ _SPACE = r"[\s\x{a0}\x{202f}]*"
 _PARTS = (
     rf"^(?P<open>\(?)(?P<sign>[-+\x{{2212}}]?){_SPACE}(?P<currency>{_CURRENCY}?){_SPACE}(?P<inner>-?)"
     rf"(?P<digits>[.,]?\d(?:[\d.,]|{_GAP}\d{{3}})*(?:[eE][-+]?\d+)?){_SPACE}"
-    rf"(?P<unit>(?:%|{_CURRENCY}|°?[\pL/²³]{{1,8}})?)(?P<close>\)?)$"
+    rf"(?P<unit>(?:%|{_CURRENCY}|°?[\pL/²³]{{1,8}})?)(?P<after>-?)(?P<close>\)?)$"
 )
 _INFINITY = r"(?i)^[-+]?inf(inity)?$"
 
@@ -56,7 +56,10 @@ def parse_numbers(texts: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, set[s
     digits = pc.replace_substring_regex(pc.if_else(valid, part["digits"], None), rf"[^-+\deE{mark}]", "")
     size = pc.replace_substring(digits, ",", ".").cast(pa.float64())
     size = pc.if_else(pc.equal(part["unit"], "%"), pc.divide(size, 100), size)
-    minus = pc.or_(pc.match_substring_regex(part["sign"], r"[^+]"), pc.or_(bracketed, pc.equal(part["inner"], "-")))
+    minus = pc.or_(
+        pc.match_substring_regex(part["sign"], r"[^+]"),
+        pc.or_(bracketed, pc.or_(pc.equal(part["inner"], "-"), pc.equal(part["after"], "-"))),
+    )
     infinite = pc.if_else(pc.match_substring_regex(encoded.dictionary, _INFINITY), encoded.dictionary, None)
     values = pc.coalesce(pc.if_else(minus, pc.negate(size), size), infinite.cast(pa.float64()))
     currencies, suffixes = (set(part[name].filter(valid).unique().to_pylist()) for name in ("currency", "unit"))

@@ -24,13 +24,17 @@ _AVERAGED_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Schedule:
-    """`level_prior` is the pull of a level's vector to zero, in rows' worth of gradient."""
+    """`level_prior` is the pull of a level's vector to zero, in rows' worth of gradient.
+
+    Training has stalled once it has run `patience` times as long as it took to its best error.
+    """
 
     steps: int
     rate: float
     weight_decay: float = 0.04
     level_rate: float = 0.02
     level_prior: float = 3.0
+    patience: float = 1.3
     muon: bool = True
 
 
@@ -130,7 +134,7 @@ def train(
             raise FloatingPointError("training overflowed")
         if (error := problem.error(held_out)) < least:
             least, best, kept = error, Outcome(held_out, step), copy.deepcopy(average.state_dict())
-        stalled = step >= max(1.3 * best.steps + 2 * _WARM_UP, 2 * max(sampler.sizes) / sampler.batch)
+        stalled = step >= max(schedule.patience * best.steps + 2 * _WARM_UP, 2 * max(sampler.sizes) / sampler.batch)
         if step >= course.end or (stalled and error > 1.005 * least):
             break
         course.checked(step)

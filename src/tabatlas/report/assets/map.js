@@ -1,6 +1,7 @@
 // The interactive map of one category column at a time, with search and neighbours.
 const RAMP = ["#2166ac", "#4393c3", "#86b9d8", "#b9bec4", "#eda384", "#d6604d", "#b2182b"];
 const NEIGHBOURS = 8;
+const LABELLED = 20; // With more levels than this, names would cover one another.
 const part = (name) => document.getElementById(`map-${name}`);
 const signed = (value) => (value > 0 ? "+" : "") + figure(value);
 
@@ -13,14 +14,14 @@ function nearest(map, level) {
     .slice(0, NEIGHBOURS);
 }
 
-// Both axes span the same length a pixel, so that distances in the picture are true.
-function extents(map, chart) {
+// Each axis fills the picture, but the second is stretched at most eightfold: beyond that it shows only noise.
+function extents(map) {
   const ranges = [0, 1].map((axis) => map.vectors.reduce(([low, high], v) => [Math.min(low, v[axis]), Math.max(high, v[axis])], [0, 0]));
-  const pixels = [chart.getWidth(), chart.getHeight()];
-  const scale = 1.2 * Math.max(...ranges.map(([low, high], axis) => (high - low) / pixels[axis])) || 1;
-  return ranges.map(([low, high], axis) => ({
-    show: false, min: (low + high - scale * pixels[axis]) / 2, max: (low + high + scale * pixels[axis]) / 2,
-  }));
+  const widest = Math.max(...ranges.map(([low, high]) => high - low)) || 1;
+  return ranges.map(([low, high]) => {
+    const span = 1.3 * Math.max(high - low, widest / 8);
+    return { show: false, min: (low + high - span) / 2, max: (low + high + span) / 2 };
+  });
 }
 
 function showMap(chart, map) {
@@ -33,7 +34,7 @@ function showMap(chart, map) {
   const point = (level) => map.vectors[level].slice(0, 2);
   const levelOf = ({ seriesIndex, dataIndex }) => groups[seriesIndex][dataIndex];
   const names = (levelAt, show) => ({ show, position: "top", color: "#1c2530", width: 130, overflow: "truncate", formatter: (at) => map.labels[levelAt(at)] });
-  const [xAxis, yAxis] = extents(map, chart);
+  const [xAxis, yAxis] = extents(map);
 
   chart.setOption({
     animation: false,
@@ -47,7 +48,7 @@ function showMap(chart, map) {
         type: "scatter", data: levels.map(point), large: true, largeThreshold: 300, progressive: 0,
         symbolSize: Math.max(3, 14 - 2.6 * Math.log10(map.labels.length)),
         itemStyle: { color: RAMP[index], opacity: 0.85 },
-        label: names(levelOf, map.labels.length <= 40), labelLayout: { hideOverlap: true },
+        label: names(levelOf, map.labels.length <= LABELLED),
       })),
       { type: "scatter", data: [[0, 0]], silent: true, z: 3, symbolSize: 13, itemStyle: { color: "#1c2530", opacity: 1 }, symbol: "path://M4.3 0h1.4v4.3H10v1.4H5.7V10H4.3V5.7H0V4.3h4.3z" },
       { id: "chosen", type: "scatter", silent: true, z: 4 },
@@ -66,7 +67,7 @@ function showMap(chart, map) {
       return row;
     }));
     const ring = (index, symbolSize, borderWidth) => ({ value: point(index), symbolSize, itemStyle: { color: "transparent", borderColor: "#1c2530", borderWidth, opacity: 1 } });
-    const label = { ...names(() => level, map.labels.length > 40), fontWeight: "bold", textBorderColor: "#fff", textBorderWidth: 3 };
+    const label = { ...names(() => level, map.labels.length > LABELLED), fontWeight: "bold", textBorderColor: "#fff", textBorderWidth: 3 };
     chart.setOption({ series: [{ id: "chosen", data: [...found.map(({ other }) => ring(other, 12, 0.7)), { ...ring(level, 18, 2), label }] }] });
   }
 
