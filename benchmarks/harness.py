@@ -4,6 +4,7 @@ import multiprocessing
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 
 
 def isolated(function, *arguments):
@@ -16,6 +17,6 @@ def peak_megabytes():
 
 
 def print_markdown(header, rows):
-    for cells in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, cells)), "|")
+    for cells in chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
     print()

@@ -9,6 +9,7 @@ measurement is one fit and one predict in a fresh process, with the loading of t
 import argparse
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,7 @@ def measure(method, checkpoint, rows, columns, queries, device):
     else:
         from tabatlas import InContextClassifier
 
+        import_module("tabatlas.learners.incontext.learner")  # Loads torch, as importing tabicl does.
         model = InContextClassifier(checkpoint, device=device, **METHODS[method])
     X = np.random.default_rng(0).normal(size=(rows + queries, columns))
     y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2], [-0.5, 0.5])
@@ -51,7 +53,21 @@ def measure(method, checkpoint, rows, columns, queries, device):
         start = time.perf_counter()
         model.predict_proba(row[None])
         single.append(time.perf_counter() - start)
-    return f"{seconds:.2f} s, {peak:,.0f} MB" + (f"; one row {np.median(single) * 1000:.1f} ms" if single else "")
+    return seconds, peak, np.median(single) if single else 0
+
+
+def row(size, methods, checkpoint, options):
+    """The median of the repeats, for which the methods take turns."""
+    shape = [int(part) for part in size.split("x")]
+    runs = [
+        [isolated(measure, method, checkpoint, *shape, options.device) for method in methods]
+        for _ in range(options.repeats)
+    ]
+    cells = (
+        f"{seconds:.2f} s, {peak:,.0f} MB" + f"; one row {single * 1000:.1f} ms" * bool(single)
+        for seconds, peak, single in np.median(runs, axis=0)
+    )
+    return [size, *cells]
 
 
 def main():
@@ -59,6 +75,7 @@ def main():
     parser.add_argument("--checkpoint", type=Path, help="in the official layout")
     parser.add_argument("--sizes", default=SIZES, help="context rows x columns x queries")
     parser.add_argument("--methods", default=",".join(METHODS))
+    parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     methods = options.methods.split(",")
@@ -66,16 +83,7 @@ def main():
         checkpoint = options.checkpoint or Path(folder) / "random.ckpt"
         if not options.checkpoint:
             isolated(random_checkpoint, checkpoint)
-        rows = (
-            [
-                size,
-                *(
-                    isolated(measure, method, checkpoint, *map(int, size.split("x")), options.device)
-                    for method in methods
-                ),
-            ]
-            for size in options.sizes.split(",")
-        )
+        rows = (row(size, methods, checkpoint, options) for size in options.sizes.split(","))
         print_markdown(["Context x columns x queries", *methods], rows)
 
 

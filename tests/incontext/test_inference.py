@@ -12,6 +12,7 @@ from tabatlas.features.normalise import Normaliser
 from tabatlas.learners.incontext import engine
 from tabatlas.learners.incontext.views import choose_contexts, plan_views
 from tabatlas.learners.incontext.weights import find_weights
+from tabatlas.networks.incontext.kernels import Attend
 from tabatlas.networks.incontext.trace import trace
 
 
@@ -146,3 +147,12 @@ def test_a_trace_is_the_forward_pass_with_its_attention():
     assert traced.attention["column_blocks.0.gather"].shape == (4, size.column_heads, size.inducing, 12)
     assert len(traced.attention) == 2 * size.column_blocks + size.row_blocks + size.context_blocks
     assert all(torch.allclose(weights.sum(-1), torch.tensor(1.0)) for weights in traced.attention.values())
+
+
+@pytest.mark.parametrize("sharpness", [1, 300])
+def test_quick_attention_is_softmax_attention_however_large_the_scores(sharpness):
+    q, k, v = torch.randn(3, 2, 2, 40, 8, generator=torch.Generator().manual_seed(0))
+    q[:, :, ::2] *= sharpness
+    k[1] += 3 * q[1, :, :1].sign().neg()  # All of one row's scores lie far below zero.
+    with torch.no_grad():
+        torch.testing.assert_close(Attend()(q, k, v), (q @ k.mT).softmax(-1) @ v)

@@ -63,6 +63,7 @@ def test_quantiles(official, interleaved):
 
 def test_working_in_pieces_changes_nothing(official, monkeypatch):
     monkeypatch.setattr(kernels, "_PIECE_VALUES", 4096)
+    monkeypatch.setattr(kernels, "_TILE_SCORES", 8192)
     assert_same_probabilities(official(), official(), 3)
 
 

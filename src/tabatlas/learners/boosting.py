@@ -141,8 +141,9 @@ def _grow(
 ) -> _Grown:
     growers, rate = [_Grower(side, settings) for side in sides], settings["learning_rate"]
     rounds, least, best_rounds, best = 0, math.inf, 0, np.empty(0)
+    patience = 6 if problem.inner.ordered else 2  # A forecast's held-out error wanders.
     stride = 2  # The first stride is short: it measures the pace.
-    while not rounds or (rounds < min(_LONGEST / rate, 1.25 * best_rounds + 2 / rate) and stride > 0):
+    while not rounds or (rounds < min(_LONGEST / rate, 1.25 * best_rounds + patience / rate) and stride > 0):
         started = time.monotonic()
         list(pool.map(_Grower.grow, growers, [stride] * len(growers)))
         rounds, pace = rounds + stride, (time.monotonic() - started) / stride

@@ -3,7 +3,8 @@
 import io
 import json
 import pickle
-import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -34,17 +35,22 @@ def write_official(network: InContextNetwork, regression: bool, path: Path) -> N
 
 def read_checkpoint(source: Path | bytes, name: str) -> InContextNetwork:
     """A float32 network from a file of either layout, or its content. It must be whole, and no code is run."""
-    try:
-        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
-            official = zipfile.is_zipfile(stream)
-            stream.seek(0)
-            if official:
-                file = source if isinstance(source, Path) else stream
-                size, tensors = from_official(torch.load(file, "cpu", weights_only=True, mmap=file is source))
-            else:
-                size, tensors = _read_ours(stream.read())
+    with _explaining(name):
+        size, tensors = _read(source)
         network = InContextNetwork(size)
         network.load_state_dict({key: tensor.float() for key, tensor in tensors.items()}, assign=True)
+    return network.requires_grad_(False).eval()
+
+
+def read_size(source: Path | bytes, name: str) -> Architecture:
+    with _explaining(name):
+        return _read(source)[0]
+
+
+@contextmanager
+def _explaining(name: str) -> Iterator[None]:
+    try:
+        yield
     except pickle.UnpicklingError as error:
         raise ModelFileError(
             f"The checkpoint {name} holds more than tensors and settings, so it was not opened."
@@ -52,7 +58,16 @@ def read_checkpoint(source: Path | bytes, name: str) -> InContextNetwork:
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
         cause = " ".join(str(error).split())[:200]
         raise ModelFileError(f"{name} is not a usable in-context checkpoint: {cause}") from error
-    return network.requires_grad_(False).eval()
+
+
+def _read(source: Path | bytes) -> tuple[Architecture, dict[str, torch.Tensor]]:
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
+        official = stream.read(4) == b"PK\3\4"  # torch saves a zip.
+        stream.seek(0)
+        if not official:
+            return _read_ours(stream.read())
+        file = source if isinstance(source, Path) else stream
+        return from_official(torch.load(file, "cpu", weights_only=True, mmap=file is source))
 
 
 def _read_ours(content: bytes) -> tuple[Architecture, dict[str, torch.Tensor]]:

@@ -12,7 +12,7 @@ import torch
 
 from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError, ModelFileError
-from tabatlas.learners.incontext.checkpoint_files import read_checkpoint
+from tabatlas.learners.incontext.checkpoint_files import read_checkpoint, read_size
 from tabatlas.learners.protocol import State
 from tabatlas.networks.incontext.graph import Architecture, InContextNetwork
 
@@ -114,11 +114,11 @@ def _open_unchanged(name: str, path: Path, size: int, modified: int) -> Weights:
     if size <= _MOST_EMBEDDED_BYTES:
         return _from_content(name, path.read_bytes())
     with path.open("rb") as stream:
-        return Weights(name, hashlib.file_digest(stream, "sha256").hexdigest(), path, read_checkpoint(path, name).size)
+        return Weights(name, hashlib.file_digest(stream, "sha256").hexdigest(), path, read_size(path, name))
 
 
 def _from_content(name: str, content: bytes) -> Weights:
-    return Weights(name, hashlib.sha256(content).hexdigest(), content, read_checkpoint(content, name).size)
+    return Weights(name, hashlib.sha256(content).hexdigest(), content, read_size(content, name))
 
 
 @cache

@@ -12,10 +12,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 _PIECE_VALUES = 1 << 20
-"""How many activations, or attention scores, a piece holds."""
+"""How many activations a piece holds."""
+_TILE_SCORES = 1 << 21
 _SHORT = 64
 """With fewer keys than this, torch's softmax is several times quicker in float32 than in bfloat16."""
 
+_SAFE = 1e30
+
+Product = Callable[[Tensor], Tensor]
 Result = TypeVar("Result", bound=Tensor | tuple[Tensor, ...])
 
 
@@ -64,35 +68,45 @@ class Attend(nn.Module):
     def forward(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         if not q.is_cpu:
             return F.scaled_dot_product_attention(q, k, v, scale=1.0)
+        if torch.is_grad_enabled():
+            return _softmax(q @ k.mT) @ v
         scores = q.shape[2] * k.shape[2]
-        if torch.is_grad_enabled() or scores * q.shape[0] * q.shape[1] <= 2 * _PIECE_VALUES:
-            return _attend(q, k, v)
+        if scores * q.shape[0] * q.shape[1] <= _TILE_SCORES:
+            return _attend(q, lambda x: x @ k.mT, lambda x: x @ v)
         out = q.new_empty(q.shape)
-        matrices, queries = max(1, 2 * _PIECE_VALUES // scores), max(64, 2 * _PIECE_VALUES // k.shape[2])
+        matrices, queries = max(1, _TILE_SCORES // scores), max(64, _TILE_SCORES // k.shape[2])
         for own_q, own_k, own_v, own_out in zip(
             *(t.flatten(0, 1).split(matrices) for t in (q, k, v, out)), strict=True
         ):
-            attend = _attention_to(own_k, own_v)
+            score, mix = _product_with(own_k), _product_with(own_v.mT)
             for tile, result in zip(own_q.split(queries, 1), own_out.split(queries, 1), strict=True):
-                result.copy_(attend(tile))
+                result.copy_(_attend(tile, score, mix))
         return out
 
 
-def _attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    scores = q @ k.mT
-    return scores.softmax(-1, dtype=torch.float32 if k.shape[-2] < _SHORT else None).to(v.dtype) @ v
+def _softmax(scores: Tensor) -> Tensor:
+    return scores.softmax(-1, dtype=torch.float32 if scores.shape[-1] < _SHORT else None).to(scores.dtype)
 
 
-def _attention_to(k: Tensor, v: Tensor) -> Callable[[Tensor], Tensor]:
-    """Attention for tiles of queries. In float32, oneDNN's products are twice as quick as torch's default."""
-    if k.dtype != torch.float32 or len(k) > 1 or not _has_onednn(k):
-        return lambda q: _attend(q, k, v)
-    keys, values = (torch.ops.mkldnn._reorder_linear_weight(part.contiguous(), 256) for part in (k[0], v[0].T))
+def _attend(q: Tensor, score: Product, mix: Product) -> Tensor:
+    """Attention that divides after mixing, and does not first subtract each row's greatest score.
 
-    def product(x: Tensor, packed: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, packed, None, "none", [], "none")
+    That takes less than half of softmax's time. The rare rows that leave float's range are done again with it.
+    """
+    weights = score(q).exp_()
+    totals = weights.sum(-1, keepdim=True)
+    out, (least, greatest) = mix(weights).div_(totals), totals.aminmax()
+    if least.item() > 1 / _SAFE and greatest.item() < _SAFE:
+        return out
+    return torch.where((totals > 1 / _SAFE) & (totals < _SAFE), out, mix(_softmax(score(q))))
 
-    return lambda q: product(product(q, keys).softmax(-1), values)
+
+def _product_with(matrices: Tensor) -> Product:
+    """x -> x @ matrices.mT. In float32, oneDNN's products are twice as quick as torch's default."""
+    if matrices.dtype != torch.float32 or len(matrices) > 1 or not _has_onednn(matrices):
+        return lambda x: x @ matrices.mT
+    packed = torch.ops.mkldnn._reorder_linear_weight(matrices[0].contiguous(), 256)
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, None, "none", [], "none")
 
 
 def in_pieces(function: Callable[..., Result], *tensors: Tensor, dim: int = 0) -> Result:
