@@ -17,6 +17,7 @@ from harness import isolated, peak_megabytes, print_markdown
 from methods import METHODS
 
 GROUPS = ("small", "medium", "wide")
+COVERAGES = (0.8, 0.9)
 
 
 def load_protocol(folder):
@@ -36,7 +37,33 @@ def measure(folder, table, method, time_limit):
     fitted = time.perf_counter()
     predicted = predict(split.X_test)
     times = {"fit_s": fitted - start, "predict_s": time.perf_counter() - fitted}
-    return {"error": protocol.error(split, predicted), "peak_mb": peak_megabytes()} | times
+    result = {"error": protocol.error(split, predicted), "peak_mb": peak_megabytes()} | times
+    if interval := getattr(predict, "interval", None):
+        result["test_rows"] = len(predicted)
+        result |= {
+            f"within_{share}": int(split.y_test.between(*interval(split.X_test, share).T).sum()) for share in COVERAGES
+        }
+    return result
+
+
+def summarise_intervals(tables, results):
+    """The share of the test rows within their intervals: pooled over the shuffled tables, and for each timed one."""
+    pools = {}
+    for table in tables:
+        for method, run in results[table["name"]].items():
+            if "test_rows" in run:
+                pools.setdefault((method, table["name"] if table["time_column"] else "shuffled tables"), []).append(run)
+    rows = [
+        [
+            *pool,
+            *(
+                f"{sum(run[f'within_{share}'] for run in runs) / sum(run['test_rows'] for run in runs):.1%}"
+                for share in COVERAGES
+            ),
+        ]
+        for pool, runs in pools.items()
+    ]
+    print_markdown(["Method", "Test rows of", *(f"Within {share:.0%} intervals" for share in COVERAGES)], rows)
 
 
 def summarise(protocol, tables, results, recorded):
@@ -101,6 +128,7 @@ def main():
                 options.output.write_text(json.dumps(results, indent=1))
     peers = options.folder / "peers.json"
     summarise(load_protocol(options.folder), tables, results, json.loads(peers.read_text()) if peers.exists() else {})
+    summarise_intervals(tables, results)
 
 
 if __name__ == "__main__":

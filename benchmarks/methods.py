@@ -11,7 +11,11 @@ import pandas as pd
 
 
 def _predictor(model, about, prepare=lambda X: X):
-    return lambda X: (model.predict if about["task"] == "regression" else model.predict_proba)(prepare(X))
+    def predict(X):
+        return (model.predict if about["task"] == "regression" else model.predict_proba)(prepare(X))
+
+    predict.interval = getattr(model, "predict_interval", None)
+    return predict
 
 
 def atlas(about, time_limit, models="auto"):

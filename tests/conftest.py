@@ -4,10 +4,13 @@ os.environ["HF_HUB_OFFLINE"] = "1"  # No test reaches the real hub, or the weigh
 os.environ["HF_HUB_CACHE"] = os.path.join(os.path.dirname(__file__), "no-hub-cache")  # noqa: PTH118, PTH120
 os.environ["LOKY_MAX_CPU_COUNT"] = os.environ["OMP_NUM_THREADS"] = "1"  # pytest-xdist has the other cores.
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from tabatlas.cli import run
 from tabatlas.core import progress
@@ -56,3 +59,13 @@ def shops():
         return X, 10 + effect + (X["colour"] == "red") + X["price"] + rng.normal(0, 0.2, rows)
 
     return make
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not found and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=found, args=quiet)

@@ -1,26 +1,13 @@
 """The report, in a real browser."""
 
-import os
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tabatlas import load
 
 HOSTILE = "</script><script>alert(1)</script>", "<img src=x onerror=alert(1)>", "<script>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not found and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        yield playwright.chromium.launch(executable_path=found, args=quiet)
 
 
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])

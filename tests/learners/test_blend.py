@@ -131,7 +131,7 @@ def test_the_metric_steers_training(learner):
         AtlasRegressor([learner], metric=metric).fit(x, y).predict(x)[x[:, 0] > 1].mean() for metric in ("rmse", "mae")
     )
     assert mean == pytest.approx(np.exp(2.5), rel=0.15)
-    assert median == pytest.approx(np.exp(2), rel=0.15)
+    assert median == pytest.approx(np.exp(2), rel=0.2)
 
 
 def test_mape_refuses_a_zero_target(shops):

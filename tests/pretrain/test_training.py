@@ -2,13 +2,14 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 
 from tabatlas import AtlasError, InContextClassifier
-from tabatlas.networks.muon import Muon
+from tabatlas.networks.optimisers import AdamW, Muon
 from tabatlas.pretrain.recipe import read_recipe
 from tabatlas.pretrain.run import pretrain
 
@@ -74,15 +75,20 @@ def test_two_processes_share_the_work(tmp_path):
     assert two["classification"] != round(one.classification, 4)  # The other process's gradients count.
 
 
-def test_muon_agrees_with_torchs_own():
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (Muon, partial(torch.optim.Muon, momentum=0.9, adjust_lr_fn="match_rms_adamw")),
+        (AdamW, partial(torch.optim.AdamW, betas=(0.9, 0.9))),
+    ],
+)
+def test_the_optimisers_agree_with_torchs_own(ours, theirs):
     start, *gradients = torch.randn(4, 24, 40, generator=torch.Generator().manual_seed(0))
-    ours, theirs = start.clone().requires_grad_(), start.clone().requires_grad_()
-    for weight, optimiser in (
-        (ours, Muon([ours], 0.9, 0.1)),
-        (theirs, torch.optim.Muon([theirs], momentum=0.9, adjust_lr_fn="match_rms_adamw")),
-    ):
-        optimiser.param_groups[0]["lr"] = 0.1
-        for weight.grad in gradients:
-            optimiser.step()
-    torch.testing.assert_close(ours, theirs, atol=0.01, rtol=0)
-    assert (ours - start).abs().max() > 0.1
+    first, second = start.clone().requires_grad_(), start.clone().requires_grad_()
+    own, reference = ours([first], 0.9, 0.1), theirs([second], lr=0.1, weight_decay=0.1)
+    for gradient in gradients:
+        first.grad = second.grad = gradient
+        own.step(0.1)
+        reference.step()
+    torch.testing.assert_close(first, second, atol=0.01, rtol=0)
+    assert (first - start).abs().max() > 0.1

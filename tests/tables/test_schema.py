@@ -83,6 +83,10 @@ def test_cells_that_are_not_numbers_are_counted_or_refused(notes):
         replay(numbers, ["1", "oops"])
     with pytest.raises(AtlasError, match="was in 'kg' at fit and is now in 'lb'"):
         replay(["1.5 kg", "2 kg"], ["3 lb"])
+    assert replay([0.125, 0.25, 0.5], ["25%"]).numbers == replay(["12.5%", "50%"], ["0.25"]).numbers == [0.25]
+    for fit, later in ([12.5, 25, 50], ["25%"]), (["12.5%", "50%"], ["25"]):
+        with pytest.raises(AtlasError, match="percent signs"):
+            replay(fit, later)
 
 
 @given(

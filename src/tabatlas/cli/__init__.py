@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from tabatlas.cli import demo, fit, inspect, maps, predict, pretrain, report
+from tabatlas.cli import demo, explore, fit, inspect, maps, predict, pretrain, report
 from tabatlas.cli.display import say
 from tabatlas.core.errors import AtlasError
 
@@ -27,6 +27,7 @@ for command in (
     maps.embeddings,
     maps.neighbours,
     report.report,
+    explore.explore,
     pretrain.pretrain,
 ):
     app.command()(command)

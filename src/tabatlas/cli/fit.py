@@ -112,8 +112,6 @@ def _is_regression(target: "pd.Series", task: TaskName | None, metric: str | Non
 def _summarise(model: Any, rows: int, regression: bool, output: Path, as_json: bool) -> None:
     for ignored in model.schema_.query("kind == 'ignore'").itertuples():
         say(f"Ignored {ignored.column}: {ignored.reason}.")
-    for odd in model.schema_[model.schema_.reason.str.contains("count as missing")].itertuples():
-        say(f"{odd.column}: {odd.reason}.")
     if as_json:
         task = "regression" if regression else "classification"
         about = {

@@ -1,7 +1,7 @@
 """From a checked table, target and weights to the `Problem` that the learners get."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -56,6 +56,8 @@ def prepare(
         kept, weights = _merge_repeats(values, task.encode(y), weights)
         values, y = schema.read(frame.iloc[kept]), y[kept]
         task = Task.of(y, weights, options.regression, options.metric)
+    if options.purpose == "context":  # The network's own quantiles, as the reference implementation gives them.
+        task = replace(task, floor=-np.inf)
     coded = task.encode(y)
     validation = validation or splits.at_random(coded, rng, all_folds=options.purpose == "cross-fitting")
     encoder, rows = Encoder.fit(schema, values, len(y), forecasting=validation.inner.ordered)

@@ -11,7 +11,8 @@ import pandas as pd
 from tabatlas.features.calendar import CYCLES, calendar_parts, useful_parts
 from tabatlas.features.rows import CodeField, Fields, NumberField, Rows
 from tabatlas.features.spelling import fit_spelling, spell_out
-from tabatlas.tables.cells import MISSING, Cells
+from tabatlas.tables.cells import MISSING, Cells, spell
+from tabatlas.tables.dates import DAY
 from tabatlas.tables.kinds import is_wordy
 from tabatlas.tables.schema import Column, Schema, Values
 
@@ -93,6 +94,18 @@ class Encoder:
                 slot[:] = _scaled(column.astype(np.float64, copy=False), *scaling)
         return rows
 
+    def describe(self, rows: Rows) -> pd.DataFrame:
+        """Encoded rows as text in the user's terms, near enough to show. What cannot be told is left empty."""
+        used, cells = self.schema.used, {}
+        for field, codes in zip(self.fields.codes, rows.codes.T, strict=True):
+            if levels := used[field.source].levels:
+                cells[field.source] = [levels.labels[code - 1] if code else "" for code in codes]
+        for number, z, (centre, spread, *_) in zip(self.fields.numbers, rows.numbers.T, self._scaling.T, strict=True):
+            if number.role == "value" or number.part == "trend":
+                values = np.round(z.astype(np.float64) * spread + centre, 5 - int(np.log10(spread)))
+                cells[number.source] = [_spelled(value, used[number.source].format.type) for value in values]
+        return pd.DataFrame({column.name: cells.get(source, [""] * len(rows)) for source, column in enumerate(used)})
+
     def state(self) -> dict[str, Any]:
         return {"schema": self.schema.state(), "plans": [vars(plan) for plan in self._plans], "scaling": self._scaling}
 
@@ -108,6 +121,13 @@ def _plan(column: Column, values: Values, rows: int, forecasting: bool) -> _Plan
         width = int(np.clip(np.sqrt(rows) / 4, 4, 32 if column.kind == "text" else 16))
         return _Plan([], fit_spelling(_words(values.cells), width))
     return _Plan([], None)
+
+
+def _spelled(value: float, kind: str) -> str:
+    if np.isnan(value) or kind == "number":
+        return "" if np.isnan(value) else spell(value)
+    stamp = str(np.datetime64(round(value * DAY / 60), "m"))
+    return stamp[-5:] if kind == "clock" else stamp.removesuffix("T00:00").replace("T", " ")
 
 
 def _words(cells: Cells) -> list[str]:

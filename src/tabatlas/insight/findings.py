@@ -58,7 +58,7 @@ def cautions(atlas: Atlas, task: Task, encoder: Encoder) -> list[str]:
         if not field.twin and max(rare, unseen) > _NOTABLE_SHARE:
             found.append(
                 f"{name!r} has few rows a level: {rare:.0%} of the rows are in levels of under {_FEW_ROWS}, and "
-                f"{unseen:.0%} of the held-out rows had a level that training had not seen. Such levels stay near "
-                "the unknown one on the map."
+                f"{unseen:.0%} of the held-out rows had a level that training had not seen. Such levels get "
+                "little effect of their own."
             )
     return found

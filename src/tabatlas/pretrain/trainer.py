@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, distributed
@@ -10,7 +9,7 @@ from torch.nn import functional as F
 
 from tabatlas.networks.hardware import has_bfloat16
 from tabatlas.networks.incontext.graph import InContextNetwork
-from tabatlas.networks.muon import Muon
+from tabatlas.networks.optimisers import AdamW, Muon
 from tabatlas.pretrain.episodes import Episode
 from tabatlas.pretrain.recipe import Recipe
 
@@ -40,7 +39,7 @@ class Trainer:
             [p for name, p in network.named_parameters() if name in matrices], recipe.momentum, recipe.weight_decay
         )
         others = [p for name, p in network.named_parameters() if name not in matrices]
-        adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True)
+        adam = AdamW(others, beta2=0.98, weight_decay=0)
         self.optimisers = muon, adam
 
     def step(self, episodes: Sequence[Episode], progress: float, number: int) -> float:
@@ -54,8 +53,7 @@ class Trainer:
         self._share_gradients()
         if torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.clip, foreach=True).isfinite():
             for optimiser in self.optimisers:
-                optimiser.param_groups[0]["lr"] = self.recipe.rate_at(progress)
-                optimiser.step()
+                optimiser.step(self.recipe.rate_at(progress))
         share = max(1 - self.recipe.average, 10 / (number + 10))
         with torch.no_grad():
             for mean, weight in zip(self.average.parameters(), self.network.parameters(), strict=True):
@@ -81,12 +79,11 @@ class Trainer:
         distributed.all_reduce(flat)
         torch.nn.utils.vector_to_parameters(flat / distributed.get_world_size(), gradients)
 
-    def state(self) -> list[dict[str, Any]]:
-        return [part.state_dict() for part in self._parts()]
+    def state(self) -> list[Tensor]:
+        """Every tensor that a resumed run needs, in a fixed order."""
+        weights = (tensor for network in (self.network, self.average) for tensor in network.state_dict().values())
+        return [*weights, *(tensor for optimiser in self.optimisers for tensor in optimiser.state)]
 
-    def restore(self, state: list[dict[str, Any]]) -> None:
-        for part, saved in zip(self._parts(), state, strict=True):
-            part.load_state_dict(saved)
-
-    def _parts(self) -> tuple[Any, ...]:
-        return self.network, self.average, *self.optimisers
+    def restore(self, state: list[Tensor]) -> None:
+        for tensor, saved in zip(self.state(), state, strict=True):
+            tensor.copy_(saved)

@@ -8,19 +8,20 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from tabatlas.core.atomic import replacing
-from tabatlas.core.metrics import figure
-from tabatlas.report.facts import gather_facts
 
-_ASSETS = Path(__file__).parent / "assets"
+ASSETS = Path(__file__).parent / "assets"
 _SIGNATURE = b'<meta name="generator" content="tabatlas">'
 
 
 def write_report(model: Any, path: str | os.PathLike[str]) -> None:
     """Write the report of a fitted `AtlasClassifier` or `AtlasRegressor`."""
+    from tabatlas.core.metrics import figure
+    from tabatlas.report.facts import gather_facts  # Slow to import, and the explorer wants only the assets.
+
     environment = Environment(
-        loader=FileSystemLoader(_ASSETS), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=FileSystemLoader(ASSETS), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.globals["asset"] = lambda name: Markup((_ASSETS / name).read_text(encoding="utf-8"))
+    environment.globals["asset"] = lambda name: Markup((ASSETS / name).read_text(encoding="utf-8"))
     environment.filters["figure"] = figure
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = environment.get_template("report.html").render(gather_facts(model))

@@ -19,15 +19,7 @@ _MOST_CLASSES = 12
 def gather_facts(model: Any) -> dict[str, Any]:
     task, evidence, importance = model._task, model._predictor.evidence, model.importance()
     board, schema = (frame.astype(object).where(frame.notna(), None) for frame in (model.leaderboard_, model.schema_))
-    maps: Maps = model._maps
-    mapped = sorted(
-        (index for index, column in maps.columns.items() if column.levels and column.levels.count > 2),
-        key=lambda index: -importance[maps.columns[index].name],
-    )
-    drawn = []
-    for done, index in enumerate(mapped[:_MOST_MAPS], 1):
-        drawn.append(_map(maps, index, task, float(evidence.unseen[index])))
-        progress.step("report", done / min(len(mapped), _MOST_MAPS))
+    drawn, unmapped = map_facts(model)
     return {
         "target": model.target_name_ or "the target",
         "verdict": model.verdict_,
@@ -39,10 +31,21 @@ def gather_facts(model: Any) -> dict[str, Any]:
             (name, value, max(value, 0) / max(importance.max(), 1e-300)) for name, value in importance.items()
         ],
         "sampled": len(evidence.y),
-        "unmapped": len(mapped) - len(drawn),
+        "unmapped": unmapped,
         "confusion": None if task.is_regression else _confusion(task, evidence),
         "charts": {"maps": drawn} | (_scatter(task, evidence) if task.is_regression else _curves(task, evidence)),
     }
+
+
+def map_facts(model: Any) -> tuple[list[dict[str, Any]], int]:
+    """The maps of the most important columns that have more than two levels, and how many were left out."""
+    maps, importance, drawn = model._maps, model.importance(), []
+    mapped = [index for index, column in maps.columns.items() if column.levels.count > 2]
+    mapped.sort(key=lambda index: -importance[maps.columns[index].name])
+    for done, index in enumerate(mapped[:_MOST_MAPS], 1):
+        drawn.append(_map(maps, index, model._task, float(model._predictor.evidence.unseen[index])))
+        progress.step("report", done / min(len(mapped), _MOST_MAPS))
+    return drawn, len(mapped) - len(drawn)
 
 
 def _short(values: np.ndarray) -> list[Any]:

@@ -57,7 +57,10 @@ class Conventions:
 
 @dataclass(frozen=True)
 class Format:
-    """`strays` counts the cells that were not of the type at fit. `doubt` is a cell with two readings."""
+    """`strays` counts the cells that were not of the type at fit. `doubt` is a cell with two readings.
+
+    `typical` is the size of the numbers at fit, by which a percent sign that has come or gone is judged.
+    """
 
     type: Type
     decimal: DecimalMark | None = None
@@ -65,6 +68,7 @@ class Format:
     unit: str = ""
     strays: int = 0
     doubt: str = ""
+    typical: float = 0.0
 
     def settled(self, conventions: Conventions) -> "Format":
         """With the table's conventions wherever the column itself does not show them."""
@@ -100,13 +104,20 @@ class Format:
             other, other_units = rival.parse(texts)
             if (np.isnan(other) <= np.isnan(values)).all():
                 values, units = other, other_units
-        if self.unit and (odd := units - {self.unit, ""}):
-            raise TableError(
-                f"Column {column.name!r} was in {self.unit!r} at fit and is now in {odd.pop()!r}. Convert it."
-            )
+        self._check_units(column.name, values, units)
         if len(rows := np.flatnonzero(_unread(texts, values))):
             form._report(column.name, texts[int(rows[0])].as_py(), rows)
         return values
+
+    def _check_units(self, name: object, values: np.ndarray, units: set[str]) -> None:
+        if self.unit and (odd := units - {self.unit, ""}):
+            raise TableError(f"Column {name!r} was in {self.unit!r} at fit and is now in {odd.pop()!r}. Convert it.")
+        changed = (self.unit == "%") != ("%" in units) and self.typical and (now := typical_size(values))
+        if changed and not 0.1 < now / self.typical < 10:
+            raise TableError(
+                f"Column {name!r} has {'lost' if self.unit else 'gained'} its percent signs since the fit, and 12% is "
+                "read as 0.12. Write it as it was at fit."
+            )
 
     def respell(self, cells: list[str], conventions: Conventions) -> list[str]:
         """Cells with each number spelled as `spell` would. Plain digits stay, so no id passes through a float."""
@@ -140,6 +151,11 @@ class Format:
         if not self.strays:
             raise TableError(f"{fault} Correct such cells, or leave them empty.")
         warn(f"{fault} They count as missing.")
+
+
+def typical_size(values: np.ndarray) -> float:
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    return float(np.quantile(sizes, 0.5, method="lower")) if len(sizes) else 0.0
 
 
 def _native(column: pd.Series, wanted: Type) -> np.ndarray | None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tabatlas.core.errors import TableError, suggest
 from tabatlas.tables.cells import Cells
-from tabatlas.tables.formats import Conventions, Format, Type, recognise
+from tabatlas.tables.formats import Conventions, Format, Type, recognise, typical_size
 from tabatlas.tables.frames import find_columns
 from tabatlas.tables.kinds import Kind, Verdict, judge_integers, judge_words
 from tabatlas.tables.levels import Levels
@@ -153,7 +153,9 @@ def _describe(column: pd.Series, found: Format, chosen: str | None, targets: np.
         filled = int((levels.encode(cells) <= levels.count).sum())
         verdict = _lifeless(len(levels.labels), filled) or judge_words(column.name, levels, filled)
     else:
-        verdict = _judge_values(column, found, targets)
+        values = found.read(column, _NO_CONVENTIONS)
+        verdict = _judge_values(column, values, found, targets)
+        found = replace(found, typical=typical_size(values) if found.type == "number" else 0.0)
     if chosen and verdict not in (_EMPTY, _CONSTANT):
         verdict = Verdict(cast(Kind, chosen.partition(":")[0]), "chosen by the user", own_effects=True)
     elif verdict.kind in ("number", "both", "text") and isinstance(column.dtype, pd.CategoricalDtype):
@@ -169,8 +171,7 @@ def _lifeless(distinct: int, filled: int) -> Verdict | None:
     return None if distinct > 1 else _CONSTANT if filled else _EMPTY
 
 
-def _judge_values(column: pd.Series, found: Format, targets: np.ndarray | None) -> Verdict:
-    values = found.read(column, _NO_CONVENTIONS)
+def _judge_values(column: pd.Series, values: np.ndarray, found: Format, targets: np.ndarray | None) -> Verdict:
     known = ~np.isnan(values)
     values = values[known]
     if len(values) and np.abs(values).max() >= 2**53 and (exact := whole_numbers(as_text(column))) is not None:

@@ -73,18 +73,18 @@ class Engine:
             power: Normaliser.fit(self.x.astype(np.float64), power) for power in {view.power for view in self.views}
         }
 
-    def _shown(self, x: np.ndarray, views: list[View]) -> Tensor:
+    def shown(self, x: np.ndarray, views: list[View]) -> Tensor:
+        """(views, rows, columns): rows as the network gets them."""
         scaled = {power: self._normalisers[power](x) for power in {view.power for view in views}}
         return torch.from_numpy(np.stack([scaled[view.power][:, view.columns] for view in views])).to(self._device)
 
-    def _read(self, view: View) -> EncodedContext:
+    def context(self, view: View) -> tuple[Tensor, Tensor]:
+        """A view's (1, T, d) rows and (1, T) labels."""
         y = (self.y[view.rows] + view.shift) % self.classes if self.classes else self.y[view.rows].astype(np.float32)
-        return EncodedContext.read(
-            self._network,
-            self._shown(self.x[view.rows], [view]),
-            torch.from_numpy(y)[None].to(self._device),
-            self.classes,
-        )
+        return self.shown(self.x[view.rows], [view]), torch.from_numpy(y)[None].to(self._device)
+
+    def _read(self, view: View) -> EncodedContext:
+        return EncodedContext.read(self._network, *self.context(view), self.classes)
 
     @cached_property
     def _affordable(self) -> tuple[int, bool]:
@@ -124,7 +124,7 @@ class Engine:
     def _pieces(self, x: np.ndarray, views: list[View]) -> Iterator[tuple[slice, Tensor]]:
         size = max(16, _QUERY_CELLS * (1 if self._device.type == "cpu" else 16) // (len(views) * (x.shape[1] + 4)))
         for start in range(0, len(x), size):
-            yield slice(start, start + size), self._shown(x[start : start + size], views)
+            yield slice(start, start + size), self.shown(x[start : start + size], views)
 
     def _average(self, x: np.ndarray, summarise: Callable[[Tensor], Tensor]) -> np.ndarray:
         """The mean over the views of a summary of their (views, rows, outputs) answers."""

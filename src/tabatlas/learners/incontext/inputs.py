@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from tabatlas.features.combinations import GroupStatistics
-from tabatlas.features.rows import Rows
+from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.protocol import Problem, State
 
 MOST_CODED_LEVELS = 10
@@ -53,6 +53,13 @@ class ContextInputs:
 
     def __call__(self, rows: Rows) -> np.ndarray:
         return _join(rows, self.statistics(rows.codes))[:, self.kept]
+
+    def rows_of(self, x: np.ndarray, fields: Fields) -> Rows:
+        """The inverse of a call, as far as it goes: columns that were not kept as they are come back missing."""
+        numbers, codes = len(fields.numbers), len(fields.codes)
+        everything = np.full((len(x), max(numbers + codes, max(self.kept) + 1)), np.nan, np.float32)
+        everything[:, self.kept] = x
+        return Rows(everything[:, :numbers], np.nan_to_num(everything[:, numbers : numbers + codes]).astype(np.int32))
 
     def state(self) -> State:
         return {"statistics": self.statistics.state(), "kept": self.kept}

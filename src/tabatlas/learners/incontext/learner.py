@@ -7,26 +7,25 @@ import numpy as np
 from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError
 from tabatlas.features.rows import Rows
-from tabatlas.learners.incontext.engine import Engine, bfloat16_agrees, room, state_bytes_per_row
+from tabatlas.learners.incontext import limits
+from tabatlas.learners.incontext.engine import Engine, bfloat16_agrees
 from tabatlas.learners.incontext.inputs import ContextInputs, Treatment
 from tabatlas.learners.incontext.views import View, choose_contexts, plan_views
 from tabatlas.learners.incontext.weights import Weights, find_weights, restore_weights
 from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, State
-from tabatlas.networks.hardware import resolve_device
 from tabatlas.networks.incontext.graph import Architecture
 
-_FEWEST_CONTEXT_ROWS = 100
-_OPERATIONS_A_SECOND = 2e11
+_VALIDATION_VIEWS = 4
+"""The final model has twice as many: it is encoded once, not once for each split."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`reduced` None lets a trial on the rows decide. A limit of None is the one that suits the weights."""
+    """`reduced` None lets a trial on the rows decide. `most_rows` None is as many as suit the weights."""
 
     views: int = 8
     reduced: bool | None = None
     most_rows: int | None = None
-    most_columns: int | None = None
     treatment: Treatment = "means"
 
 
@@ -44,7 +43,7 @@ class Context(Predictor):
     @classmethod
     def fit(cls, problem: Problem, train: np.ndarray, weights: Weights, settings: Settings) -> "Context":
         size, task, rng = weights.size, problem.task, np.random.default_rng(problem.seed)
-        inputs, x = ContextInputs.fit(problem, train, settings.treatment, settings.most_columns or _most_columns(size))
+        inputs, x = ContextInputs.fit(problem, train, settings.treatment, limits.most_columns(size))
         repeats = np.repeat(np.arange(len(train)), _repeats(problem)[train])
         x, y, train = x[repeats], problem.y[train][repeats], train[repeats]
         present, scaling = np.arange(0), (0.0, 1.0)
@@ -53,7 +52,7 @@ class Context(Predictor):
             y = (y - scaling[0]) / (scaling[1] or 1)
         else:
             present, y = np.unique(y, return_inverse=True)
-        most_rows = max(_most_rows(problem, size, x.shape[1], settings.most_rows), 2 * len(present))
+        most_rows = max(limits.most_rows(problem, size, settings.most_rows), 2 * len(present))
         age = -problem.inner.ids[train] if problem.inner.ordered else None
         contexts = choose_contexts(y, age, most_rows, settings.views, rng)
         used = np.unique(np.concatenate(contexts))
@@ -110,20 +109,19 @@ class Context(Predictor):
 class InContext(Learner):
     def objection(self, problem: Problem) -> str | None:
         repeats = _repeats(problem)
-        if not np.allclose(repeats * problem.weights.min(), problem.weights) or repeats.sum() > max(
-            2 * len(repeats), 500
-        ):
-            return "it cannot honour these sample weights"
-        return None
+        whole = np.allclose(repeats * problem.weights.min(), problem.weights)
+        return (
+            None if whole and repeats.sum() <= max(2 * len(repeats), 500) else "it cannot honour these sample weights"
+        )
 
     def suits(self, problem: Problem) -> bool:
         if len(problem.rows) > 10_000 or self.objection(problem):
             return False
-        return len(problem.rows) <= 2500 if _is_small(_weights(problem).size) else self.cost(problem) < 90
+        return len(problem.rows) <= 2500 if limits.is_small(_weights(problem).size) else self.cost(problem) < 90
 
     def cost(self, problem: Problem) -> float:
         size = _weights(problem).size
-        return _seconds(problem, size, 4, _most_rows(problem, size, _columns(problem, size), None))
+        return limits.seconds(problem, size, _VALIDATION_VIEWS, limits.most_rows(problem, size))
 
     def fit(self, problem: Problem, budget: Budget) -> Fitted:
         weights = _weights(problem)
@@ -171,54 +169,14 @@ def _repeats(problem: Problem) -> np.ndarray:
     return np.round(np.minimum(problem.weights / problem.weights.min(), 1e6)).astype(np.int64)
 
 
-def _is_small(size: Architecture) -> bool:
-    """Networks well below the released size come from short pretraining, on shorter and narrower tables."""
-    return size.row_width < Architecture().row_width
-
-
-def _most_columns(size: Architecture) -> int:
-    return 48 if _is_small(size) else 500
-
-
-def _columns(problem: Problem, size: Architecture) -> int:
-    return min(len(problem.fields.numbers) + sum(not field.twin for field in problem.fields.codes), _most_columns(size))
-
-
-def _most_rows(problem: Problem, size: Architecture, columns: int, asked: int | None) -> int:
-    """As many as were asked for, or as suit the weights and the device, and as one view has the memory for."""
-    device = resolve_device(problem.runtime.device)
-    suited = 4096 if _is_small(size) else 16_384 if device.type == "cpu" else 65_536
-    classes = 0 if problem.task.is_regression else problem.task.outputs
-    each = state_bytes_per_row(size, classes, 4) + 4 * (4 * columns * size.width + 8 * size.row_width)
-    return min(asked or suited, max(room(device) // each, _FEWEST_CONTEXT_ROWS))
-
-
-def _seconds(problem: Problem, size: Architecture, views: int, most_rows: int) -> float:
-    """The time to validate, from the count of arithmetic operations."""
-    columns, total = _columns(problem, size), 0.0
-    cells = columns * size.column_blocks + (columns + size.cls_tokens) * (size.row_blocks - 0.5)
-    for split in problem.splits:
-        context = min(len(split.train), most_rows)
-        each_row = 24 * cells * size.width**2 + size.context_blocks * size.row_width * (
-            16 * size.row_width + 4 * context
-        )
-        total += (context + len(split.valid)) * each_row
-    return 0.1 + views * total / _OPERATIONS_A_SECOND
-
-
 def _affordable(problem: Problem, size: Architecture, budget: Budget) -> Settings:
     """Fewer views, and then a shorter context, until validation fits the time."""
-    settings = Settings(views=4, most_rows=_most_rows(problem, size, _columns(problem, size), None))
-    while (
-        _seconds(problem, size, settings.views, settings.most_rows or 0) > budget.seconds
-        and (settings.most_rows or 0) > _FEWEST_CONTEXT_ROWS
-    ):
-        if settings.views > 1:
-            settings = replace(settings, views=settings.views // 2)
+    views, rows = _VALIDATION_VIEWS, limits.most_rows(problem, size)
+    while limits.seconds(problem, size, views, rows) > budget.seconds and (views > 1 or rows > limits.FEWEST_ROWS):
+        if views > 1:
+            views //= 2
         else:
-            settings = replace(
-                settings, most_rows=max(min(settings.most_rows or 0, len(problem.rows)) * 2 // 3, _FEWEST_CONTEXT_ROWS)
-            )
-    if _seconds(problem, size, settings.views, settings.most_rows or 0) > 2 * budget.seconds + 1:
+            rows = max(min(rows, len(problem.rows)) * 2 // 3, limits.FEWEST_ROWS)
+    if limits.seconds(problem, size, views, rows) > 2 * budget.seconds + 1:
         raise AtlasError("it could not answer the held-out rows within the time limit")
-    return settings
+    return Settings(views, most_rows=rows)

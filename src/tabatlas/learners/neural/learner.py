@@ -16,7 +16,7 @@ from tabatlas.learners.neural.feed import Feed
 from tabatlas.learners.neural.network import Batch, Blueprint, Network, stack
 from tabatlas.learners.neural.plan import Plan
 from tabatlas.learners.neural.sampler import Sampler
-from tabatlas.learners.neural.training import Outcome, train
+from tabatlas.learners.neural.training import Check, Outcome, train
 from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, State
 from tabatlas.networks.hardware import has_bfloat16, resolve_device, torch_threads
 
@@ -62,6 +62,9 @@ class NeuralLearner(Learner):
     @abstractmethod
     def plan(self, problem: Problem, effort: float) -> Plan: ...
 
+    def watch(self, check: Check) -> None:
+        progress.step(self.name, check.share)
+
     def objection(self, problem: Problem) -> str | None:
         return memory_objection(self.plan(problem, 1).memory(problem))
 
@@ -76,7 +79,7 @@ class NeuralLearner(Learner):
             valid = stack(
                 [feed(problem.rows[split.valid]) for feed, split in zip(feeds, plan.splits, strict=True)], device
             )
-            attempt = partial(_train, problem, plan, feeds, valid, budget, partial(progress.step, self.name))
+            attempt = partial(_train, problem, plan, feeds, valid, budget, self.watch)
             try:
                 network, outcome = attempt(has_bfloat16(device))
             except FloatingPointError:
@@ -98,7 +101,7 @@ def _train(
     feeds: list[Feed],
     valid: Batch,
     budget: Budget,
-    report: Callable[[float], None],
+    watch: Callable[[Check], None],
     reduced: bool,
 ) -> tuple[Network, Outcome]:
     network = Network(plan.blueprint, torch.Generator().manual_seed(problem.seed)).to(valid.plain.device)
@@ -114,4 +117,4 @@ def _train(
         plan.splits,
         plan.batch,
     )
-    return network, train(network, sampler, validate, problem, plan.schedule, budget, reduced, report)
+    return network, train(network, sampler, validate, problem, plan.schedule, budget, reduced, watch)

@@ -14,7 +14,7 @@ from tabatlas.core.task import Loss
 from tabatlas.learners.neural.network import Network
 from tabatlas.learners.neural.sampler import Sampler
 from tabatlas.learners.protocol import Budget, Problem
-from tabatlas.networks.muon import Muon
+from tabatlas.networks.optimisers import AdamW, Muon
 
 _WARM_UP = 20
 _AVERAGE_EVERY = 4
@@ -43,6 +43,15 @@ class Outcome(NamedTuple):
     steps: int
 
 
+class Check(NamedTuple):
+    """A moment of validation: the network as it stands, the share of training done, and the held-out error."""
+
+    network: Network
+    step: int
+    share: float
+    error: float
+
+
 class _Optimiser:
     """Muon for the weight matrices, AdamW for the other parameters, and sparse steps for the level vectors."""
 
@@ -50,10 +59,8 @@ class _Optimiser:
         self._schedule, self._tables = schedule, network.tables
         named = dict(network.named_parameters())
         matrices = [named.pop(name) for name in list(named) if name.endswith(".weight") and schedule.muon]
-        adam = torch.optim.AdamW(named.values(), betas=(0.9, 0.97), weight_decay=schedule.weight_decay, fused=True)
-        self._dense: list[tuple[torch.optim.Optimizer, float]] = [(adam, schedule.rate / 2)]
-        if matrices:
-            self._dense.append((Muon(matrices, momentum=0.9, weight_decay=schedule.weight_decay), schedule.rate))
+        self._adam = AdamW(named.values(), beta2=0.97, weight_decay=schedule.weight_decay)
+        self._muon = Muon(matrices, momentum=0.9, weight_decay=schedule.weight_decay)
         self._paces = []
         for visits in sampler.visits:
             # Under Adam a level moves by 1 / sqrt(its visits a batch) for each visit. The floor calms rare ones.
@@ -61,10 +68,8 @@ class _Optimiser:
             self._paces.append((steps.flatten(), (steps * schedule.level_prior / visits.clamp(min=1)).flatten()))
 
     def step(self, factor: float) -> None:
-        for optimiser, rate in self._dense:
-            optimiser.param_groups[0]["lr"] = rate * factor
-            optimiser.step()
-            optimiser.zero_grad()
+        self._muon.step(self._schedule.rate * factor)
+        self._adam.step(self._schedule.rate * factor / 2)
         for table, pace in zip(self._tables, self._paces, strict=True):
             table.descend(self._schedule.level_rate * factor, *pace)
 
@@ -108,7 +113,7 @@ def train(
     schedule: Schedule,
     budget: Budget,
     reduced: bool,
-    report: Callable[[float], None],
+    watch: Callable[[Check], None],
 ) -> Outcome:
     """Train all the copies in step, and leave them where their pooled held-out error was least.
 
@@ -123,6 +128,7 @@ def train(
             outputs = network(batch)
         _loss(outputs, y, weights, problem.task.loss).backward()
         optimiser.step(course.factor(step))
+        network.zero_grad()
         course.watch_clock(step)
         if step % _AVERAGE_EVERY == 0 or step == course.end:
             _pull(average, network, min(1, _AVERAGE_EVERY / (_AVERAGED_SHARE * step)))
@@ -134,13 +140,13 @@ def train(
             raise FloatingPointError("training overflowed")
         if (error := problem.error(held_out)) < least:
             least, best, kept = error, Outcome(held_out, step), copy.deepcopy(average.state_dict())
+        watch(Check(average, step, step / course.end, error))
         stalled = step >= max(schedule.patience * best.steps + 2 * _WARM_UP, 2 * max(sampler.sizes) / sampler.batch)
         if step >= course.end or (stalled and error > 1.005 * least):
             break
         course.checked(step)
         if stalled:  # Neither better nor worse: a falling rate may still gain something.
             course.end_at(step, 1.3 * step)
-        report(step / course.end)
     network.load_state_dict(kept)
     return best
 

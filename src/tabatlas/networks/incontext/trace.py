@@ -1,6 +1,7 @@
 """One forward pass with everything kept: each stage's tensors and each block's attention."""
 
-import copy
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -21,18 +22,25 @@ class Trace:
     attention: dict[str, Tensor]
 
 
-def trace(network: InContextNetwork, x: Tensor, y: Tensor, queries: Tensor) -> Trace:
-    """The arguments are `forward`'s. Attention is kept whole, so this is for small tables."""
-    network, attention = copy.deepcopy(network).requires_grad_(False), {}
-    names = {module: name.removesuffix(".attend") for name, module in network.named_modules()}
+@contextmanager
+def recording(network: InContextNetwork) -> Iterator[dict[str, Tensor]]:
+    """Yields a dictionary that fills with each block's latest attention. No other thread may use the network."""
+    names, attention = {module: name.removesuffix(".attend") for name, module in network.named_modules()}, {}
 
     def keep(module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         attention[names[module]] = (inputs[0] @ inputs[1].mT).softmax(-1)
 
-    for module in network.modules():
-        if isinstance(module, Attend):
-            module.register_forward_pre_hook(keep)
-    with torch.enable_grad():  # Selects the plain kernels, which call each block once rather than in pieces.
+    with ExitStack() as hooks:
+        for module in network.modules():
+            if isinstance(module, Attend):
+                hooks.enter_context(module.register_forward_pre_hook(keep))
+        yield attention
+
+
+def trace(network: InContextNetwork, x: Tensor, y: Tensor, queries: Tensor) -> Trace:
+    """The arguments are `forward`'s. Attention is kept whole, so this is for small tables."""
+    # With gradients on, the kernels call each block once rather than in pieces.
+    with torch.enable_grad(), recording(network) as attention:
         head = network.head(regression=y.is_floating_point())
         cells, summaries = network.read_columns(x, y, head)
         memories = network.memories(network.read_context(network.rows(cells), y, head))

@@ -1,18 +1,5 @@
-// The report's charts. Users' text reaches the page only through textContent.
+// The report's charts.
 const facts = JSON.parse(document.getElementById("facts").textContent);
-const PALETTE = ["#0b63a8", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]; // After Okabe and Ito.
-const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
-
-function element(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
-
-function makeChart(id) {
-  const box = document.getElementById(id);
-  const chart = echarts.init(box);
-  new ResizeObserver(() => chart.resize()).observe(box);
-  return chart;
-}
 
 // Series beside the diagonal from `low` to `high`, on two equal axes.
 function drawSquare(id, [xName, yName], [low, high], series, legend = false) {
@@ -42,3 +29,4 @@ if (facts.scatter) {
   drawSquare("roc", ["False positive rate", "True positive rate"], [0, 1], curves, curves.length > 1);
   drawSquare("calibration", ["Stated probability", "Observed share"], [0, 1], [{ type: "line", data: facts.calibration.points, symbolSize: 7 }]);
 }
+if (facts.maps.length) showMaps(facts.maps);

@@ -92,10 +92,10 @@ function showMap(chart, map) {
   choose(0);
 }
 
-if (facts.maps.length) {
+function showMaps(maps) {
   const chart = makeChart("map");
   part("ramp").style.background = `linear-gradient(to right, ${RAMP})`;
-  part("column").append(...facts.maps.map((map) => element("option", map.column)));
-  part("column").onchange = ({ target }) => showMap(chart, facts.maps[target.selectedIndex]);
-  showMap(chart, facts.maps[0]);
+  part("column").append(...maps.map((map) => element("option", map.column)));
+  part("column").onchange = ({ target }) => showMap(chart, maps[target.selectedIndex]);
+  showMap(chart, maps[0]);
 }

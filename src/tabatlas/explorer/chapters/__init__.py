@@ -1,0 +1,1 @@
+"""What each chapter of the guide computes, as plain data."""
