@@ -67,7 +67,7 @@ def test_an_id_is_the_same_however_it_is_stored(model, new, spell):
     assert_array_equal(model.predict(new.assign(shop_id=new.shop_id.map(spell))), model.predict(new))
 
 
-@pytest.mark.parametrize("ids", [[2**53, 2**53 + 1], ["007", "7"]])
+@pytest.mark.parametrize("ids", [[2**53, 2**53 + 1], [10**30, 10**30 + 1], ["007", "7"]])
 def test_ids_that_a_float_would_merge_stay_apart(learner, ids):
     X = pd.DataFrame({"id": ids * 60, "noise": np.random.default_rng(0).random(120)})
     predicted = regressor(learner).fit(X, [0.0, 1.0] * 60).predict(X[:2])
@@ -105,6 +105,10 @@ FORMS = {
     "narrow": lambda X: X.astype({"colour": "category", "shop_id": "category", "price": "float16"}),
     "repeated index": lambda X: X.set_axis([3] * len(X)),
     "objects": lambda X: X.astype(object),
+    "dictionary": lambda X: X.to_dict("list"),
+    "arrow time zone": lambda X: X.assign(
+        day=X.day.dt.tz_localize("Asia/Tokyo").convert_dtypes(dtype_backend="pyarrow")
+    ),
     "polars": pl.from_pandas,
     "arrow": pa.Table.from_pandas,
 }

@@ -42,7 +42,7 @@ _DAY_AND_MONTH = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d")
 
 def seconds_of(column: pd.Series) -> np.ndarray:
     """A datetime column as seconds since 1970 on its own wall clock, with NaN for missing."""
-    if getattr(column.dtype, "tz", None) is not None:
+    if getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None) is not None:
         column = column.dt.tz_localize(None)
     stamps = column.to_numpy().astype("datetime64[ms]")
     return np.where(np.isnat(stamps), np.nan, stamps.astype(np.int64) / 1000)

@@ -80,8 +80,6 @@ def _judge_unique(name: Hashable, values: np.ndarray) -> Verdict:
         return Verdict("ignore", "a row id: named like one, and different in every row")
     if len(values) >= _FEWEST_ROWS and values[0] in (0, 1) and (np.diff(values) == 1).all():
         return Verdict("ignore", "a row number: it counts the rows in order")
-    if len(values) >= _FEWEST_ROWS and np.abs(values).min() >= 2**53:
-        return Verdict("ignore", "a row id: very long, and different in every row")
     return Verdict("number", "whole numbers, all different")
 
 

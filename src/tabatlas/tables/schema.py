@@ -6,6 +6,7 @@ from typing import Any, cast, get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from tabatlas.core.errors import TableError, suggest
 from tabatlas.tables.cells import Cells
@@ -13,7 +14,7 @@ from tabatlas.tables.formats import Conventions, Format, Type, recognise, typica
 from tabatlas.tables.frames import find_columns
 from tabatlas.tables.kinds import Kind, Verdict, judge_integers, judge_words
 from tabatlas.tables.levels import Levels
-from tabatlas.tables.numbers import as_text, whole_numbers
+from tabatlas.tables.numbers import as_text
 
 _NO_CONVENTIONS = Conventions()
 _EMPTY, _CONSTANT = Verdict("ignore", "empty"), Verdict("ignore", "constant")
@@ -51,6 +52,8 @@ class Schema:
         cls, frame: pd.DataFrame, targets: np.ndarray | None = None, kinds: Mapping[Any, str] | None = None
     ) -> "Schema":
         """`targets`, the target as (rows, k) numbers, tells ids from quantities. `kinds` overrules."""
+        if not isinstance(kinds, Mapping | None):
+            raise TableError(f"kinds={kinds!r} must map columns to kinds, as in {{'Store': 'category'}}.")
         chosen = dict(zip(find_columns(frame, list(kinds or {})), (kinds or {}).values(), strict=True))
         for name, kind in chosen.items():
             if kind not in _CHOICES:
@@ -135,7 +138,7 @@ def _format(column: pd.Series, chosen: str) -> Format:
         return found if found.type == "number" and not (found.strays or found.doubt or found.unit) else Format("words")
     if kind and column.notna().any() and found.type not in ((("date", "clock")) if kind == "date" else ("number",)):
         raise TableError(
-            f"Column {column.name!r} cannot be of kind {kind!r}: it holds {column.dropna().iloc[0]!r} and the like."
+            f"Column {column.name!r} cannot be of kind {kind!r}: it holds {str(column.dropna().iloc[0])!r} and the like."
         )
     return replace(found, order="dmy" if order == "dmy" else "mdy") if order else found
 
@@ -174,8 +177,8 @@ def _lifeless(distinct: int, filled: int) -> Verdict | None:
 def _judge_values(column: pd.Series, values: np.ndarray, found: Format, targets: np.ndarray | None) -> Verdict:
     known = ~np.isnan(values)
     values = values[known]
-    if len(values) and np.abs(values).max() >= 2**53 and (exact := whole_numbers(as_text(column))) is not None:
-        values = exact.drop_null().to_numpy()
+    if len(values) and 2**53 <= np.abs(values).max() < np.inf and (codes := _long_codes(column)):
+        return codes
     varies = len(values) > 0 and values.min() < values.max()
     if lifeless := _lifeless(bool(len(values)) + int(varies) + (not known.all()), len(values)):
         return lifeless
@@ -187,6 +190,19 @@ def _judge_values(column: pd.Series, values: np.ndarray, found: Format, targets:
     if not (np.isfinite(values) & (values == np.round(values))).all() or found.unit:
         return Verdict("number", f"amounts in {found.unit}" if found.unit else "has fractions")
     return judge_integers(column.name, values, None if targets is None else targets[known])
+
+
+def _long_codes(column: pd.Series) -> Verdict | None:
+    """Whole numbers beyond a float's reach are ids: nothing is measured so finely."""
+    texts = as_text(column).drop_null()
+    if not pc.all(pc.match_substring_regex(texts, r"^-?\d+$")).as_py():
+        return None
+    count = len(texts.unique())
+    if count == len(column):
+        return Verdict("ignore", "a row id: very long, and different in every row")
+    return _lifeless(count + (len(texts) < len(column)), len(texts)) or Verdict(
+        "category", f"{count:,} very long codes"
+    )
 
 
 def _is_compact_date(column: pd.Series, found: Format) -> bool:

@@ -67,7 +67,7 @@ def _size(rows: int, forecasting: bool, effort: float) -> _Size:
     batch = int(np.clip(2 ** round(np.log2(2 * rows**0.5)), 16, 512 if forecasting else 1024))
     steps = effort * min(800 + 0.002 * rows, 100 + 2 * rows)
     if forecasting and rows >= _SHORT:
-        members, width, steps = (8, 128, 1.6 * steps) if effort >= 0.5 else (4, 128, 2.6 * steps)
+        members, width, steps = (8, 128, 1.6 * steps) if effort >= 1 else (4, 128, 2.6 * steps)
     elif rows > _LONG:
         members, width, steps = (2, 256, 1.7 * steps) if effort >= 0.5 else (2, 128, 3 * steps)
     elif rows >= _SHORT and effort < 0.5:

@@ -77,7 +77,7 @@ class NeuralLearner(Learner):
         with torch_threads(problem.runtime.threads), torch.enable_grad():
             feeds = [Feed.fit(problem, split.train, plan.inputs) for split in plan.splits]
             valid = stack(
-                [feed(problem.rows[split.valid]) for feed, split in zip(feeds, plan.splits, strict=True)], device
+                [feed(problem.rows[split.valid]) for feed, split in zip(feeds, problem.splits, strict=False)], device
             )
             attempt = partial(_train, problem, plan, feeds, valid, budget, self.watch)
             try:
@@ -107,8 +107,10 @@ def _train(
     network = Network(plan.blueprint, torch.Generator().manual_seed(problem.seed)).to(valid.plain.device)
 
     def validate(candidate: Network) -> np.ndarray:
+        if len(plan.splits) > len(problem.splits):  # The last copy has no rows held out.
+            candidate = candidate.copies(slice(-1))
         outputs = candidate.infer(valid).cpu().numpy()
-        return np.vstack([own[: len(split.valid)] for own, split in zip(outputs, plan.splits, strict=True)])
+        return np.vstack([own[: len(split.valid)] for own, split in zip(outputs, problem.splits, strict=True)])
 
     sampler = Sampler(
         network,

@@ -17,6 +17,7 @@ from tabatlas.learners.protocol import Budget, Problem
 from tabatlas.networks.optimisers import AdamW, Muon
 
 _WARM_UP = 20
+_FALLING_SHARE = 0.6
 _AVERAGE_EVERY = 4
 _AVERAGED_SHARE = 0.1
 """The running average spans about this share of the steps so far."""
@@ -75,34 +76,39 @@ class _Optimiser:
 
 
 class _Course:
-    """The rate rises, holds, and falls to zero at `end`. The clock, or a plateau, brings the end closer."""
+    """The rate rises, holds, and falls to zero at `end`. The clock, or a plateau, brings the end closer.
 
-    def __init__(self, steps: int, budget: Budget) -> None:
-        self.end, self._fall, self._budget = steps, 0.6 * steps, budget
-        self._mark = 0, budget.left
-        self.next_check = min(_WARM_UP, steps)
+    Checks are at least `spacing` steps apart, so that validation stays a small part of the work.
+    """
+
+    def __init__(self, steps: int, spacing: int, budget: Budget) -> None:
+        self.end = self._planned = steps
+        self._fall, self._spacing, self._budget = math.inf, max(_WARM_UP, min(spacing, steps // 8)), budget
+        self._checked, self._mark = 0, math.inf
 
     def factor(self, step: int) -> float:
-        return min(step / _WARM_UP, 1, (self.end + 1 - step) / self._fall)
+        return min(step / _WARM_UP, 1, (self.end + 1 - step) / min(self._fall, _FALLING_SHARE * self.end))
 
-    def end_at(self, step: int, end: float) -> None:
-        if (end := max(step, int(end))) < self.end:
-            now = min(1, (self.end + 1 - step) / self._fall)
-            self.end, self._fall = end, max(min(0.6 * end, end + 1 - step) / now, 1)
-            self.next_check = min(self.next_check, end)
+    def wind_down(self, step: int) -> None:
+        """Let the rate fall from where it is, over a few more steps."""
+        if (end := int(1.3 * step)) < self.end:
+            self._fall = (end + 1 - step) / self.factor(step)
+            self.end = self._planned = end
 
     def watch_clock(self, step: int) -> None:
-        """The pace is measured from the first check on, past the slow first steps. It includes the checks."""
-        left, (marked_step, marked_left) = self._budget.left, self._mark
+        """The pace is measured after the slow first steps. It includes the checks."""
+        left = self._budget.left
         if left <= 0:
-            self.end_at(step, step)
+            self.end = step
         elif step == _WARM_UP:
-            self._mark = step, left
-        elif marked_step and step >= 2 * _WARM_UP and step % 10 == 0 and math.isfinite(left):
-            self.end_at(step, step + 0.97 * left * (step - marked_step) / (marked_left - left))
+            self._mark = left
+        elif step >= 2 * _WARM_UP and math.isfinite(left):
+            self.end = min(self._planned, step + int(0.97 * left * (step - _WARM_UP) / (self._mark - left + 1e-9)))
 
-    def checked(self, step: int) -> None:
-        self.next_check = min(step + max(_WARM_UP, min(step // 5, self.end // 16)), self.end)
+    def is_due(self, step: int) -> bool:
+        due = step >= self.end or step - self._checked >= max(self._spacing, min(self._checked // 5, self.end // 16))
+        self._checked = step if due else self._checked
+        return due
 
 
 def train(
@@ -119,7 +125,8 @@ def train(
 
     What is validated, and kept, is a running average of the weights. Raises FloatingPointError on overflow.
     """
-    optimiser, course = _Optimiser(network, sampler, schedule), _Course(schedule.steps, budget)
+    optimiser = _Optimiser(network, sampler, schedule)
+    course = _Course(schedule.steps, len(problem.splits[0].valid) // sampler.batch, budget)
     average = copy.deepcopy(network, {id(table): table for table in network.tables})
     precision = torch.autocast(next(network.parameters()).device.type, torch.bfloat16, enabled=reduced)
     least, best, kept = math.inf, Outcome(np.empty(0), 0), {}
@@ -132,7 +139,7 @@ def train(
         course.watch_clock(step)
         if step % _AVERAGE_EVERY == 0 or step == course.end:
             _pull(average, network, min(1, _AVERAGE_EVERY / (_AVERAGED_SHARE * step)))
-        if step < course.next_check:
+        if not course.is_due(step):
             continue
         with precision:
             held_out = validate(average)
@@ -144,9 +151,8 @@ def train(
         stalled = step >= max(schedule.patience * best.steps + 2 * _WARM_UP, 2 * max(sampler.sizes) / sampler.batch)
         if step >= course.end or (stalled and error > 1.005 * least):
             break
-        course.checked(step)
         if stalled:  # Neither better nor worse: a falling rate may still gain something.
-            course.end_at(step, 1.3 * step)
+            course.wind_down(step)
     network.load_state_dict(kept)
     return best
 
