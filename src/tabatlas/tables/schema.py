@@ -138,7 +138,7 @@ def _format(column: pd.Series, chosen: str) -> Format:
         return found if found.type == "number" and not (found.strays or found.doubt or found.unit) else Format("words")
     if kind and column.notna().any() and found.type not in ((("date", "clock")) if kind == "date" else ("number",)):
         raise TableError(
-            f"Column {column.name!r} cannot be of kind {kind!r}: it holds {str(column.dropna().iloc[0])!r} and the like."
+            f"Column {column.name!r} cannot be of kind {kind!r}: it holds {str(column.dropna().iloc[0])!r}."
         )
     return replace(found, order="dmy" if order == "dmy" else "mdy") if order else found
 
