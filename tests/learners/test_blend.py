@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
@@ -12,10 +13,11 @@ from tabatlas.core.machine import free_memory
 from tabatlas.core.metrics import METRICS
 from tabatlas.estimators.preparation import Options, prepare
 from tabatlas.features.statistics import InnerFolds, level_means
-from tabatlas.learners import boosting, protocol
+from tabatlas.learners import boosting, openmp, protocol
 from tabatlas.learners.neural import embedding
 from tabatlas.learners.neural import learner as neural
 from tabatlas.learners.protocol import Budget, Runtime
+from tabatlas.networks.inputs import LevelVectors
 
 seeds = st.integers(0, 2**16)
 
@@ -169,7 +171,7 @@ def test_overflow_in_bfloat16_starts_again_in_float32(shops, notes, monkeypatch)
     monkeypatch.setattr(
         neural.Network,
         "forward",
-        lambda *a: real(*a) * (np.inf if neural.torch.is_autocast_enabled("cpu") else 1),
+        lambda *a: real(*a) * (np.inf if torch.is_autocast_enabled("cpu") else 1),
     )
     X, y = shops()
     assert AtlasRegressor(["embedding"]).fit(X, y).score(X, y) > 0.8
@@ -178,7 +180,7 @@ def test_overflow_in_bfloat16_starts_again_in_float32(shops, notes, monkeypatch)
 
 def test_on_macos_lightgbm_never_enters_a_parallel_region(shops, monkeypatch):
     threads, dataset, predict = [], boosting.lgb.Dataset.__init__, boosting.lgb.Booster.predict
-    monkeypatch.setattr(boosting, "_MACOS", True)
+    monkeypatch.setattr(openmp, "MACOS", True)
     monkeypatch.setattr(
         boosting.lgb.Dataset, "__init__", lambda *a, **k: threads.append(k["params"]["num_threads"]) or dataset(*a, **k)
     )
@@ -188,6 +190,15 @@ def test_on_macos_lightgbm_never_enters_a_parallel_region(shops, monkeypatch):
     X, y = shops(100)
     AtlasRegressor(["lightgbm"], n_jobs=24).fit(X, y).predict(X)
     assert set(threads) == {1}
+
+
+def test_a_step_touches_only_the_levels_in_its_batch():
+    vectors = LevelVectors(1, [1_000_000], 4, torch.Generator().manual_seed(0))
+    before, ones = vectors.table.clone(), torch.ones(1_000_000)
+    vectors(torch.tensor([[[5], [999_999], [5]]])).sum().backward()
+    vectors.descend(0.1, ones, ones)
+    assert (vectors.table != before).any(-1).nonzero()[:, 1].tolist() == [5, 999_999]
+    assert not list(vectors.parameters())
 
 
 def test_free_memory_obeys_the_containers_limit(tmp_path):

@@ -10,6 +10,7 @@ import lightgbm as lgb
 import numpy as np
 
 from tabatlas.features.rows import Rows
+from tabatlas.learners.openmp import trees_from_text, trees_to_text
 from tabatlas.learners.protocol import Problem, State
 
 _MOST_ROWS = 10_000
@@ -66,12 +67,12 @@ class Intervals:
         return self.typical * np.maximum(sizes, _FLOOR)[:, None] * multiples
 
     def state(self) -> State:
-        trees = [booster.model_to_string().encode() for booster in self.boosters]
+        trees = [trees_to_text(booster) for booster in self.boosters]
         return {"trees": trees, "typical": self.typical, "scores": self.scores}
 
     @classmethod
     def restore(cls, state: State, counts: list[np.ndarray]) -> "Intervals":
-        boosters = [lgb.Booster(model_str=trees.decode()) for trees in state["trees"]]
+        boosters = [trees_from_text(trees) for trees in state["trees"]]
         return cls(boosters, state["typical"], state["scores"], counts)
 
 

@@ -54,15 +54,15 @@ def fit(
     o.check_output(output, file)
     if output.is_file() and output.stat().st_size and output.suffix != ".atlas" and not _is_model(output):
         raise AtlasError(f"{output} exists and is not a model, so it is left as it is. Give -o another name.")
+    from tabatlas.cli.target import column, labelled_rows
+    from tabatlas.tables.target import read_numbers
+
     with reporting():
         cells = o.read_file(file, header, sheet, decimal, day_first)
-        from tabatlas.cli.target import column, labelled_rows
-        from tabatlas.tables.target import read_numbers
-
         regression = _is_regression(column(cells, target), task, metric)
         X, y = labelled_rows(cells, column(cells, target), regression)
         weights = None if weight is None else column(X, weight)
-        from tabatlas import AtlasClassifier, AtlasRegressor
+        from tabatlas import AtlasClassifier, AtlasRegressor  # Slow, so it comes after what may be a mistake.
 
         model: Any = (AtlasRegressor if regression else AtlasClassifier)(
             "auto" if models == "auto" else [name.strip() for name in models.split(",")],

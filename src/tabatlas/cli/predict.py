@@ -57,10 +57,10 @@ def _predictions(estimator: Any, cells: Any, probabilities: bool, interval: floa
         return {"prediction": estimator.classes_[chances.argmax(1)]} | (columns if probabilities else {})
     if probabilities:
         raise AtlasError("The model predicts a number, which has no class probabilities. Use --interval 0.9.")
-    bounds = [] if interval is None else estimator.predict_interval(cells, interval).T
-    return {"prediction": estimator.predict(cells)} | dict(
-        zip(("prediction_low", "prediction_high"), bounds, strict=False)
-    )
+    added = {"prediction": estimator.predict(cells)}
+    if interval is not None:
+        added["prediction_low"], added["prediction_high"] = estimator.predict_interval(cells, interval).T
+    return added
 
 
 def evaluate(

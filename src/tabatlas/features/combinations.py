@@ -10,7 +10,7 @@ import pandas as pd
 from tabatlas.features.rows import Fields
 from tabatlas.features.statistics import InnerFolds, level_means
 
-_MOST_TARGETS = 4
+_MOST_TARGETS = 8
 _SCREENED_ROWS = 50_000
 _MOST_CANDIDATES = 150
 
@@ -22,8 +22,8 @@ def statistic_targets(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The (rows, outputs) target, centred, in a few columns. Many classes are summed under random signs."""
     if numbers.shape[1] == 2:
         numbers = numbers[:, 1:]
-    elif numbers.shape[1] > 2 * _MOST_TARGETS:
-        numbers = numbers @ np.random.default_rng(0).choice([-0.5, 0.5], (numbers.shape[1], 2 * _MOST_TARGETS))
+    elif numbers.shape[1] > _MOST_TARGETS:
+        numbers = numbers @ np.random.default_rng(0).choice([-0.5, 0.5], (numbers.shape[1], _MOST_TARGETS))
     return numbers - np.average(numbers, axis=0, weights=weights)
 
 
@@ -71,7 +71,7 @@ class GroupStatistics:
 
 
 def choose_groups(fields: Fields, codes: np.ndarray, wide: int, most: int, rng: np.random.Generator) -> list[Group]:
-    """Each column of more than `wide` levels, then up to `most` pairs and triples that hold one.
+    """Each column of more than `wide` levels, then up to `most` pairs with one, and triples of them.
 
     The target plays no part, so the choice cannot flatter a validation score. A combination qualifies when
     it splits its members further and yet recurs; those that recur most come first.
@@ -87,9 +87,7 @@ def choose_groups(fields: Fields, codes: np.ndarray, wide: int, most: int, rng: 
     chosen: list[Group] = []
     for length in (2, 3):
         shares = {}
-        candidates = [
-            g for g in combinations(usable, length) if len(pure.intersection(g)) >= length - 1 + (length == 3)
-        ]
+        candidates = [g for g in combinations(usable, length) if len(pure.intersection(g)) >= (1 if length == 2 else 3)]
         for group in candidates[:_MOST_CANDIDATES]:
             parts = [sizes.get(part) for part in combinations(group, length - 1)]
             if None in parts:

@@ -1,7 +1,6 @@
 """The `lightgbm` learner: boosted trees on numbers, short category columns and target statistics."""
 
 import math
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -15,17 +14,12 @@ from tabatlas.core import progress
 from tabatlas.core.machine import memory_objection
 from tabatlas.core.task import Task
 from tabatlas.features.rows import Rows
+from tabatlas.learners.openmp import safe_threads, trees_from_text, trees_to_text
 from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, Split, State
 from tabatlas.learners.tree_inputs import InputPlan, TreeInputs, plan_inputs
 
-_MACOS = sys.platform == "darwin"
 _EARLY, _LONGEST = 20, 60
 """Lengths of training, in rounds times the learning rate."""
-
-
-def _safe_threads(threads: int) -> int:
-    """On macOS torch and LightGBM each load an OpenMP runtime, and a parallel region in the second crashes."""
-    return 1 if _MACOS else threads
 
 
 def _outputs(margins: np.ndarray, regression: bool) -> np.ndarray:
@@ -44,12 +38,12 @@ class Trees(Predictor):
     threads: int
 
     def predict(self, rows: Rows) -> np.ndarray:
-        table, threads = self.inputs(rows), _safe_threads(self.threads if len(rows) > 64 else 1)
+        table, threads = self.inputs(rows), safe_threads(self.threads if len(rows) > 64 else 1)
         margins = (booster.predict(table, raw_score=True, num_threads=threads) for booster in self.boosters)
         return np.mean([_outputs(np.reshape(own, (len(rows), -1)), self.regression) for own in margins], axis=0)
 
     def state(self) -> State:
-        trees = [booster.model_to_string().encode() for booster in self.boosters]
+        trees = [trees_to_text(booster) for booster in self.boosters]
         return {"inputs": self.inputs.state(), "trees": trees, "regression": self.regression}
 
 
@@ -79,16 +73,13 @@ class _Grower:
     """One split's booster, grown a few rounds at a time, with the running margins of its held-out rows."""
 
     def __init__(self, side: _Side, settings: dict[str, Any]) -> None:
-        self.booster, self._valid, self._threads = (
-            lgb.Booster(settings, side.train),
-            side.valid,
-            settings["num_threads"],
-        )
+        self.booster = lgb.Booster(settings, side.train)
+        self._valid, self._threads = side.valid, settings["num_threads"]
         self.margins = np.zeros((len(side.valid), settings.get("num_class", 1)))
 
     def first(self, rounds: int) -> lgb.Booster:
         """The first rounds' trees, free of the training rows."""
-        return lgb.Booster(model_str=self.booster.model_to_string(num_iteration=rounds))
+        return trees_from_text(trees_to_text(self.booster, rounds))
 
     def grow(self, rounds: int) -> None:
         done = self.booster.current_iteration()
@@ -115,7 +106,7 @@ class Boosting(Learner):
     def fit(self, problem: Problem, budget: Budget) -> Fitted:
         splits, threads = [*problem.splits, problem.whole], problem.runtime.threads
         plan, settings = plan_inputs(problem, budget.effort), _settings(problem, budget.effort)
-        settings["num_threads"] = _safe_threads(max(1, threads // len(splits)))
+        settings["num_threads"] = safe_threads(max(1, threads // len(splits)))
         with ThreadPoolExecutor(threads) as pool:
             sides = list(pool.map(lambda split: _Side(problem, split, plan, settings), splits))
             before = budget.left
@@ -132,7 +123,7 @@ class Boosting(Learner):
         return Fitted(trees, np.mean([each.held_out for each in grown], axis=0), witness, f"{rounds} rounds")
 
     def restore(self, state: State, runtime: Runtime) -> Trees:
-        boosters = [lgb.Booster(model_str=trees.decode()) for trees in state["trees"]]
+        boosters = [trees_from_text(trees) for trees in state["trees"]]
         return Trees(TreeInputs.restore(state["inputs"]), boosters, state["regression"], runtime.threads)
 
 
@@ -162,15 +153,12 @@ def _trees_a_round(task: Task) -> int:
 
 def _settings(problem: Problem, effort: float) -> dict[str, Any]:
     rows, task = len(problem.rows), problem.task
-    objective: dict[str, Any] = {"objective": "l2" if task.loss == "squared" else "l1"}
-    if not task.is_regression:
-        objective = (
-            {"objective": "multiclass", "num_class": task.outputs} if task.outputs > 2 else {"objective": "binary"}
-        )
+    rate = 0.05 * (1 + rows / 200_000) ** 0.5 * _trees_a_round(task) ** 0.3 / effort
+    objective: dict[str, Any] = {"objective": {"squared": "l2", "absolute": "l1", "cross_entropy": "binary"}[task.loss]}
+    if task.outputs > 2:
+        objective = {"objective": "multiclass", "num_class": task.outputs}
     return objective | {
-        "learning_rate": float(
-            np.clip(0.05 * (1 + rows / 200_000) ** 0.5 * _trees_a_round(task) ** 0.3 / effort, 0.01, 0.3)
-        ),
+        "learning_rate": min(max(rate, 0.01), 0.3),
         "num_leaves": int(np.clip(rows**0.5 / 3, 8, 63)),
         "min_data_in_leaf": int(np.clip(rows**0.5 / 5, 1, 50)),
         "min_data_in_bin": 1 if rows < 200 else 3,

@@ -1,6 +1,6 @@
 """Three ways to feed a shop id to one plain network, beside tabatlas's default; and what the maps show.
 
-    python benchmarks/article.py [--seeds 3] [--parts encodings,toy,maps]
+    python benchmarks/encodings_compared.py [--seeds 2] [--parts encodings,toy,maps]
 
 Each table has 16,000 training rows and 4,000 test rows. Errors are mean squared errors, as means over the seeds.
 """
@@ -77,7 +77,7 @@ def maps(seeds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--parts", default="encodings,toy,maps")
     options = parser.parse_args()
     seeds = range(options.seeds)
