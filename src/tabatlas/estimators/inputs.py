@@ -16,7 +16,7 @@ def as_table(X: Any) -> tuple[pd.DataFrame, bool]:
     """The rows as a DataFrame, and whether they came with column names. An array's columns are 0, 1, ..."""
     if (frame := as_pandas(X)) is not None:
         return frame, True
-    if isinstance(X, dict):  # Columns, or the cells of one row.
+    if type(X) is dict:  # Columns, or the cells of one row.
         return (pd.DataFrame(X) if any(map(np.ndim, X.values())) else pd.DataFrame([X], dtype=object)), True
     if isinstance(X, list | tuple):
         if X and isinstance(X[0], dict):

@@ -42,3 +42,12 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def padded_rows(x: torch.Tensor) -> torch.Tensor:
+    """(batch, rows, ...) with rows of zeros added, up to 32.
+
+    Float32 products of a few rows take other kernels, which round differently. This way a row alone gets the very
+    answer that it gets in a short batch.
+    """
+    return torch.cat([x, x.new_zeros(len(x), 32 - x.shape[1], *x.shape[2:])], 1) if x.shape[1] < 32 else x

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from tabatlas.estimators.incontext import InContextClassifier, InContextRegressor
-from tabatlas.learners.incontext import limits
 from tabatlas.learners.incontext.weights import find_weights
 
 
@@ -18,7 +17,7 @@ def listed(values: Any) -> Any:
 def in_context(checkpoint: str, x: np.ndarray, y: np.ndarray, quick: bool = False) -> Any:
     """The library's estimator, fitted. `quick` gives a network of the released size one view, to keep up a drag."""
     regression = y.dtype.kind == "f"
-    views = 1 if quick and not limits.is_small(find_weights(checkpoint, regression).size) else 8
+    views = 1 if quick and not find_weights(checkpoint, regression).size.is_small else 8
     kind = InContextRegressor if regression else InContextClassifier
     return kind(checkpoint, n_views=views, precision="float32", kinds=dict.fromkeys(range(x.shape[1]), "number")).fit(
         x, y

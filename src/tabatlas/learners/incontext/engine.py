@@ -17,7 +17,7 @@ from tabatlas.learners.incontext.encoding import TEMPERATURE, EncodedContext, di
 from tabatlas.learners.incontext.views import View, choose_contexts
 from tabatlas.learners.incontext.weights import Weights, frozen_network
 from tabatlas.learners.protocol import Runtime
-from tabatlas.networks.hardware import has_bfloat16, resolve_device, torch_threads
+from tabatlas.networks.hardware import has_bfloat16, padded_rows, resolve_device, torch_threads
 from tabatlas.networks.incontext.graph import Architecture, InContextNetwork
 
 _MOST_CACHE_BYTES = 4 << 30
@@ -128,11 +128,13 @@ class Engine:
 
     def _average(self, x: np.ndarray, summarise: Callable[[Tensor], Tensor]) -> np.ndarray:
         """The mean over the views of a summary of their (views, rows, outputs) answers."""
-        total = None
+        total, pad = None, not self.reduced and self.weights.size.is_small  # A large network would feel the padding.
         with torch.inference_mode(), torch_threads(self.runtime.threads):
             for views, context in self._contexts():
                 for rows, queries in self._pieces(x, views):
-                    answers = context.answer(self._network, queries)
+                    answers = context.answer(self._network, padded_rows(queries) if pad else queries)[
+                        :, : queries.shape[1]
+                    ]
                     if self.classes:
                         answers = torch.stack(
                             [own.roll(-view.shift, -1) for own, view in zip(answers, views, strict=True)]

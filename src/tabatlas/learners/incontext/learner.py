@@ -117,7 +117,7 @@ class InContext(Learner):
     def suits(self, problem: Problem) -> bool:
         if len(problem.rows) > 10_000 or self.objection(problem):
             return False
-        return len(problem.rows) <= 2500 if limits.is_small(_weights(problem).size) else self.cost(problem) < 90
+        return len(problem.rows) <= 2500 if _weights(problem).size.is_small else self.cost(problem) < 90
 
     def cost(self, problem: Problem) -> float:
         size = _weights(problem).size

@@ -8,13 +8,8 @@ from tabatlas.networks.incontext.graph import Architecture
 FEWEST_ROWS = 100
 
 
-def is_small(size: Architecture) -> bool:
-    """Networks well below the released size come from short pretraining, on shorter and narrower tables."""
-    return size.row_width < Architecture().row_width
-
-
 def most_columns(size: Architecture) -> int:
-    return 48 if is_small(size) else 500
+    return 48 if size.is_small else 500
 
 
 def _columns(problem: Problem, size: Architecture) -> int:
@@ -25,7 +20,7 @@ def _columns(problem: Problem, size: Architecture) -> int:
 def most_rows(problem: Problem, size: Architecture, asked: int | None = None) -> int:
     """As many as were asked for, or as suit the weights and the device; and no more than one view has memory for."""
     device = resolve_device(problem.runtime.device)
-    suited = 4096 if is_small(size) else 16_384 if device.type == "cpu" else 65_536
+    suited = 4096 if size.is_small else 16_384 if device.type == "cpu" else 65_536
     classes = 0 if problem.task.is_regression else problem.task.outputs
     working = 4 * (4 * _columns(problem, size) * size.width + 8 * size.row_width)
     return min(asked or suited, max(room(device) // (state_bytes_per_row(size, classes, 4) + working), FEWEST_ROWS))
@@ -39,5 +34,5 @@ def seconds(problem: Problem, size: Architecture, views: int, rows: int) -> floa
         context = min(len(split.train), rows)
         in_context = size.context_blocks * size.row_width * (16 * size.row_width + 4 * context)
         total += (context + len(split.valid)) * (24 * cells * size.width**2 + in_context)
-    speed = (2e11 if is_small(size) else 4e11) / (1 if has_bfloat16(resolve_device(problem.runtime.device)) else 2)
+    speed = (2e11 if size.is_small else 4e11) / (1 if has_bfloat16(resolve_device(problem.runtime.device)) else 2)
     return 0.1 + views * total / speed

@@ -18,7 +18,7 @@ from tabatlas.learners.neural.plan import Plan
 from tabatlas.learners.neural.sampler import Sampler
 from tabatlas.learners.neural.training import Check, Outcome, train
 from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, State
-from tabatlas.networks.hardware import has_bfloat16, resolve_device, torch_threads
+from tabatlas.networks.hardware import has_bfloat16, padded_rows, resolve_device, torch_threads
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Networks(Predictor):
     def predict(self, rows: Rows) -> np.ndarray:
         with torch_threads(self.runtime.threads if len(rows) > 16 else 1):
             batch = stack([feed(rows) for feed in self.feeds], next(self.network.parameters()).device)
-            return self.network.infer(batch).mean(0).cpu().numpy()
+            return self.network.infer(Batch(*map(padded_rows, batch))).mean(0)[: len(rows)].cpu().numpy()
 
     def state(self) -> State:
         tensors = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}

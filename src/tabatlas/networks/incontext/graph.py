@@ -46,6 +46,11 @@ class Architecture:
     def row_width(self) -> int:
         return self.width * self.cls_tokens
 
+    @property
+    def is_small(self) -> bool:
+        """Networks below the released size come from short pretraining, on shorter and narrower tables."""
+        return self.row_width < Architecture().row_width
+
     def block(self, width: int, heads: int, scalable: bool) -> Block:
         return Block(width, heads, self.expansion, self.norm_bias, scalable)
 
