@@ -38,7 +38,8 @@ if __name__ == "__main__":
             try:
                 page.goto(re.search(r"http\S+", server.stderr.readline())[0] + "#playground")
                 shown = time.perf_counter() - start
-                page.wait_for_function("document.getElementById('chance-context').value")
+                while not page.inner_text("#chance-context"):
+                    page.wait_for_timeout(10)
                 usable = time.perf_counter() - start
                 drag = presses(page, "move", [(0.02, y) for y in np.linspace(0.02, 0.98, 21)])
                 redraw = presses(page, "1", np.random.default_rng(0).random((7, 2)).tolist())

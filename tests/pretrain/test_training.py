@@ -3,12 +3,14 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from tabatlas import AtlasError, InContextClassifier
+from tabatlas.learners.incontext.checkpoint_files import read_checkpoint
 from tabatlas.networks.optimisers import AdamW, Muon
 from tabatlas.pretrain.recipe import read_recipe
 from tabatlas.pretrain.run import pretrain
@@ -92,3 +94,25 @@ def test_the_optimisers_agree_with_torchs_own(ours, theirs):
         reference.step()
     torch.testing.assert_close(first, second, atol=0.01, rtol=0)
     assert (first - start).abs().max() > 0.1
+
+
+def test_a_run_can_start_from_trained_weights(cli):
+    cli("pretrain", "-o", "first", "--recipe", "tiny", "--steps", 2)
+    assert (
+        cli(
+            "pretrain",
+            "-o",
+            "next",
+            "--recipe",
+            "tiny",
+            "--steps",
+            1,
+            "--seed",
+            1,
+            "--start-from",
+            "first/weights.safetensors",
+        )[0]
+        == 0
+    )
+    first, later = (read_checkpoint(Path(run, "weights.safetensors"), run).cls_tokens for run in ("first", "next"))
+    assert 0 < (first - later).abs().max() < 0.01

@@ -3,6 +3,7 @@
 Commands import the library inside their bodies, so that `--help` answers at once.
 """
 
+import gc
 import os
 import sys
 
@@ -68,4 +69,5 @@ def _fail(message: str, status: int) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Importing torch and scikit-learn would set off hundreds of fruitless collections.
     sys.exit(run(sys.argv[1:]))

@@ -27,9 +27,9 @@ const updateFields = updater("playground", async () => {
   }
 });
 
-function changed(points) {
+async function changed(points) {
   draw();
-  updateQuery();
+  await updateQuery(); // It fits the predictors, which the fields then find ready.
   if (points) updateFields();
 }
 
