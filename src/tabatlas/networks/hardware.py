@@ -37,7 +37,7 @@ def torch_threads(count: int) -> Iterator[None]:
     torch.set_num_threads(count)
     # glibc hands freed memory back to the system, to be faulted in again, until it has once seen a block this
     # large freed. The block is never touched, so it costs nothing.
-    torch.empty(31 << 20, dtype=torch.uint8)
+    torch.empty(16 << 20, dtype=torch.uint8)
     try:
         yield
     finally:

@@ -22,7 +22,8 @@ from tabatlas.networks.incontext.graph import Architecture, InContextNetwork
 
 _MOST_CACHE_BYTES = 4 << 30
 _QUERY_CELLS = 1 << 16
-_TRIAL_ROWS, _TRIAL_QUERIES = 64, 24
+_TRIAL_ROWS = 48
+"""As context and again as queries: one shape, so that oneDNN compiles one set of kernels for the trial."""
 _MEAN_TOLERANCE, _TOLERANCE = 0.01, 0.1
 """How far bfloat16 may stray from float32 in the trial, in probability or in the target's deviations."""
 
@@ -175,11 +176,11 @@ class Engine:
 
 def bfloat16_agrees(weights: Weights, x: np.ndarray, y: np.ndarray, classes: int, runtime: Runtime) -> bool:
     """Whether the hardware has bfloat16, and it answers as float32 does on a sample of these rows."""
-    if not has_bfloat16(resolve_device(runtime.device)) or len(x) < 3 * _TRIAL_ROWS:  # Too small to gain by it.
+    if not has_bfloat16(resolve_device(runtime.device)) or len(x) < 4 * _TRIAL_ROWS:  # Too small to gain by it.
         return False
     rng = np.random.default_rng(0)
     (rows,) = choose_contexts(y, None, max(_TRIAL_ROWS, classes), 1, rng)
-    queries = x[rng.choice(len(x), _TRIAL_QUERIES, replace=False)]
+    queries = x[rng.choice(len(x), _TRIAL_ROWS, replace=False)]
     view = View(np.arange(x.shape[1]), 0, False, np.arange(len(rows)))
     exact, quick = (Engine(weights, x[rows], y[rows], classes, [view], reduced, runtime) for reduced in (False, True))
     exact._network = weights.read().to(exact._device)  # Not frozen, and so not kept in memory.

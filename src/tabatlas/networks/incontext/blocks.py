@@ -35,11 +35,15 @@ class QASSMax(nn.Module):
         super().__init__()
         self.base = MLP(1, 64, heads * head_width, exact=True)
         self.gate = MLP(head_width, 64, head_width)
+        self._bases: dict[int, Tensor] = {}
 
     def forward(self, q: Tensor, keys: int) -> Tensor:
         """(batch, tokens, heads, head width), in and out."""
-        log_keys = torch.full((1, 1), keys, device=q.device, dtype=torch.float32).log()
-        base = self.base(log_keys).view(q.shape[-2:]).to(q.dtype)
+        if (base := self._bases.get(keys)) is None:
+            log_keys = torch.full((1, 1), keys, device=q.device, dtype=torch.float32).log()
+            base = self.base(log_keys).view(q.shape[-2:]).to(q.dtype)
+            if self.base.up.frozen and len(self._bases) < 256:  # It then depends on the number of keys alone.
+                self._bases[keys] = base
         scaled = q * base
         return torch.addcmul(scaled, scaled, self.gate(q).tanh())
 

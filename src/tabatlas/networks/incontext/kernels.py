@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-_PIECE_VALUES = 1 << 20
+_PIECE_VALUES = 1 << 19
 """How many activations a piece holds."""
 _TILE_SCORES = 1 << 21
 _SHORT = 64
@@ -112,7 +112,7 @@ def _product_with(matrices: Tensor) -> Product:
 def in_pieces(function: Callable[..., Result], *tensors: Tensor, dim: int = 0) -> Result:
     """`function` of tensors whose slices along `dim` are independent, a few slices at a time."""
     first = tensors[0]
-    limit = _PIECE_VALUES if first.is_cpu else _PIECE_VALUES << 6
+    limit = _PIECE_VALUES if first.is_cpu else _PIECE_VALUES << 7
     count = min(round(first.numel() / limit), first.shape[dim])
     if torch.is_grad_enabled() or count <= 1:
         return function(*tensors)
