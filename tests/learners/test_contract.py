@@ -278,7 +278,7 @@ def test_a_skewed_mostly_zero_target_is_no_worse_than_with_trees_alone(learner):
     y = (X[:, 0] + rng.normal(0, 0.3, 2600) > 1) * np.exp(X[:, 1] + rng.normal(0, 0.3, 2600))
     blend, trees = (
         AtlasRegressor(models).fit(X[:600], y[:600]).predict(X[600:])
-        for models in ([learner, "lightgbm"], ["lightgbm"])
+        for models in (sorted({learner, "lightgbm"}), ["lightgbm"])
     )
     assert rmse(blend, y[600:]) <= 1.02 * rmse(trees, y[600:])
     assert blend.min() >= 0

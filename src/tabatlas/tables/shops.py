@@ -16,7 +16,7 @@ def shop_sales(shops: int, days: int, clusters: int = 10, seed: int = 0) -> pd.D
     promotion = rng.random(len(shop)) < 0.3
     temperature = (12 + rng.normal(0, 6, days)[day] + rng.normal(0, 2, len(shop))).round(1)
     level = rng.permutation(np.linspace(500, 1400, clusters))[cluster]
-    week = rng.normal(0, 0.12, (clusters, 7))[cluster, dates.dayofweek]
+    week = rng.normal(0, 0.12, (clusters, 7))[cluster, dates.day_of_week]
     lift = rng.uniform(0, 0.4, clusters)[cluster] * promotion
     weather = rng.normal(0, 0.12, clusters)[cluster] * np.tanh((temperature - 12) / 6)
     sales = level * np.exp(week + lift + weather) + rng.normal(0, NOISE, len(shop))
