@@ -1,0 +1,1 @@
+"""Other makers' foundation models, through their own packages."""
