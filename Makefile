@@ -18,4 +18,5 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-deps $(foreach part,common core features tabular,autogluon.$(part)==1.6.3)
 	touch $@

@@ -7,7 +7,8 @@ from functools import partial
 from importlib import import_module
 
 import numpy as np
-import pandas as pd
+from peer_inputs import for_peers
+from references import REFERENCES
 
 
 def _predictor(model, about, prepare=lambda X: X):
@@ -21,7 +22,7 @@ def _predictor(model, about, prepare=lambda X: X):
 def atlas(about, time_limit, models="auto"):
     from tabatlas import AtlasClassifier, AtlasRegressor
 
-    for module in "boosting", "kernel", "neural.embedding", "incontext.learner":
+    for module in "additive", "boosting", "kernel", "neural.embedding", "incontext.learner":
         import_module(f"tabatlas.learners.{module}")
     kind = AtlasRegressor if about["task"] == "regression" else AtlasClassifier
     return lambda X, y: _predictor(kind(models, time_limit=time_limit, checkpoint="bundled").fit(X, y), about)
@@ -35,29 +36,11 @@ def in_context(about, time_limit, precision="auto"):
     return lambda X, y: _predictor(kind("bundled", precision=precision).fit(X, y), about)
 
 
-def _for_peers(about, train):
-    """A function from rows to rows with pandas categories and calendar parts, and the categories' names."""
-    dates = [name for name in train if train[name].dtype.kind == "M"]
-    names = [name for name in train if name in about["categorical"] or train[name].dtype.kind == "O"]
-    levels = {name: pd.Index(train[name].astype(str).fillna("missing").unique()).sort_values() for name in names}
-
-    def prepare(X):
-        codes = {name: levels[name].get_indexer(X[name].astype(str).fillna("missing")) + 1 for name in names}
-        parts = {
-            f"{name}_{part}": getattr(X[name].dt, part)
-            for name in dates
-            for part in ("year", "month", "day", "dayofweek", "dayofyear", "hour")
-        }
-        return X.drop(columns=dates).assign(**codes, **parts)
-
-    return prepare, names
-
-
 def catboost(about, time_limit):
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     def fit(X, y):
-        prepare, names = _for_peers(about, X)
+        prepare, names = for_peers(about, X)
         kind = CatBoostRegressor if about["task"] == "regression" else CatBoostClassifier
         model = kind(cat_features=names, verbose=False, allow_writing_files=False)
         return _predictor(model.fit(prepare(X), y), about, prepare)
@@ -69,7 +52,7 @@ def lightgbm(about, time_limit):
     from lightgbm import LGBMClassifier, LGBMRegressor
 
     def fit(X, y):
-        prepare, names = _for_peers(about, X)
+        prepare, names = for_peers(about, X)
         model = (LGBMRegressor if about["task"] == "regression" else LGBMClassifier)(verbose=-1)
         return _predictor(model.fit(prepare(X), y, categorical_feature=names), about, prepare)
 
@@ -80,7 +63,7 @@ def forest(about, time_limit):
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     def fit(X, y):
-        prepare, _ = _for_peers(about, X)
+        prepare, _ = for_peers(about, X)
         kind = RandomForestRegressor if about["task"] == "regression" else RandomForestClassifier
         return _predictor(kind(n_jobs=-1, random_state=0).fit(prepare(X), y), about, prepare)
 
@@ -93,7 +76,7 @@ def fastai(about, time_limit):
 
     def fit(X, y):
         fast.set_seed(0)
-        prepare, names = _for_peers(about, X)
+        prepare, names = for_peers(about, X)
         regression, table = about["task"] == "regression", prepare(X)
         numbers = [name for name in table if name not in names]
         fill = table[numbers].astype(float).median()
@@ -134,4 +117,6 @@ METHODS = {
     "lightgbm": lightgbm,
     "forest": forest,
     "fastai": fastai,
+    **{name: partial(atlas, models=[name]) for name in ("ft-transformer", "tab-transformer", "tabnet", "tabr")},
+    **REFERENCES,
 }

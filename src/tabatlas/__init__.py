@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from tabatlas.estimators.entity_encoder import EntityEncoder
     from tabatlas.estimators.incontext import InContextClassifier, InContextRegressor
     from tabatlas.estimators.loading import load
-    from tabatlas.learners.options import MLP
+    from tabatlas.learners.options import MLP, FTTransformer, TabNet, TabR, TabTransformer
     from tabatlas.tables.files import read_table
 
 __all__ = [
@@ -18,8 +18,12 @@ __all__ = [
     "AtlasError",
     "AtlasRegressor",
     "EntityEncoder",
+    "FTTransformer",
     "InContextClassifier",
     "InContextRegressor",
+    "TabNet",
+    "TabR",
+    "TabTransformer",
     "load",
     "read_table",
 ]
@@ -32,7 +36,7 @@ _HOMES = {
     "EntityEncoder": "estimators.entity_encoder",
     "InContextClassifier": "estimators.incontext",
     "InContextRegressor": "estimators.incontext",
-    "MLP": "learners.options",
+    **dict.fromkeys(("MLP", "FTTransformer", "TabNet", "TabR", "TabTransformer"), "learners.options"),
     "load": "estimators.loading",
     "read_table": "tables.files",
 }

@@ -18,18 +18,29 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info
 
-from tabatlas import AtlasClassifier, AtlasError, AtlasRegressor, load
-from tabatlas.learners.catalogue import BASELINE, NAMES
+from tabatlas import AtlasClassifier, AtlasError, AtlasRegressor, FTTransformer, TabNet, TabR, TabTransformer, load
+from tabatlas.learners.entries import BASELINE, OWN
 
-pytestmark = pytest.mark.parametrize("learner", [name for name in NAMES if name != BASELINE])
+pytestmark = pytest.mark.parametrize("learner", [entry.name for entry in OWN if entry.name != BASELINE])
 
 
 def rmse(predicted, truth):
     return np.sqrt(np.mean(np.square(predicted - np.asarray(truth))))
 
 
+SMALL = {
+    options.name: options
+    for options in (
+        FTTransformer(16, 2, steps=70),
+        TabTransformer(8, 1, steps=70),
+        TabNet(steps=120),
+        TabR(32, steps=70),
+    )
+}
+
+
 def regressor(learner, **options):
-    return AtlasRegressor([learner], **options)
+    return AtlasRegressor([SMALL.get(learner, learner)], **options)
 
 
 @pytest.fixture(scope="module")
@@ -172,7 +183,7 @@ def test_many_classes_and_one_with_a_single_row(learner, count):
     codes = np.append(np.arange(1, count).repeat(3 if count > 100 else 12), 0)
     X = np.column_stack([codes // 12, codes % 12]) + np.random.default_rng(0).normal(0, 0.02, (len(codes), 2))
     y = np.array([f"class {code}" for code in codes])
-    model = AtlasClassifier([learner], time_limit=8 if count > 100 else None).fit(X, y)
+    model = AtlasClassifier([SMALL.get(learner, learner)], time_limit=4 if count > 100 else None).fit(X, y)
     probabilities = model.predict_proba(X)
     assert_array_equal(model.classes_, np.unique(y))
     assert_allclose(probabilities.sum(1), 1)
@@ -182,7 +193,7 @@ def test_many_classes_and_one_with_a_single_row(learner, count):
 
 def test_boolean_labels_and_missing_targets(learner, shops):
     X, y = shops(150)
-    model = AtlasClassifier([learner]).fit(X, y > 10)
+    model = AtlasClassifier([SMALL.get(learner, learner)]).fit(X, y > 10)
     assert model.predict(X).dtype == bool
     assert model.score(X, y > 10) > 0.75
     with pytest.raises(AtlasError, match=r"missing .* in 1 rows"):
@@ -192,6 +203,10 @@ def test_boolean_labels_and_missing_targets(learner, shops):
 @pytest.mark.parametrize("rows", [2, 10, 17, 41])
 def test_very_few_rows(learner, rows):
     x = np.linspace(0.1, 0.9, rows)[:, None]
+    if rows == 2 and learner in ("catboost", "xgboost"):
+        with pytest.raises(AtlasError, match="needs more rows"):
+            regressor(learner).fit(x, 3 * x[:, 0])
+        return
     model = regressor(learner).fit(x, 3 * x[:, 0])
     assert model.leaderboard_.score.notna().all()
     assert rmse(model.predict(x), 3 * x[:, 0]) < (3 * x.std() * 0.6 if rows > 2 else 2)
@@ -200,7 +215,9 @@ def test_very_few_rows(learner, rows):
 def test_random_labels_score_at_chance(learner):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"user_id": rng.integers(500, size=1000), "item_id": rng.integers(60, size=1000)})
-    board = AtlasClassifier([learner], metric="roc_auc").fit(X, rng.integers(2, size=1000)).leaderboard_
+    board = (
+        AtlasClassifier([SMALL.get(learner, learner)], metric="roc_auc").fit(X, rng.integers(2, size=1000)).leaderboard_
+    )
     assert board.score.between(0.43, 0.56).all()
 
 
@@ -278,7 +295,7 @@ def test_a_skewed_mostly_zero_target_is_no_worse_than_with_trees_alone(learner):
     y = (X[:, 0] + rng.normal(0, 0.3, 2600) > 1) * np.exp(X[:, 1] + rng.normal(0, 0.3, 2600))
     blend, trees = (
         AtlasRegressor(models).fit(X[:600], y[:600]).predict(X[600:])
-        for models in (sorted({learner, "lightgbm"}), ["lightgbm"])
+        for models in (list({SMALL.get(learner, learner), "lightgbm"}), ["lightgbm"])
     )
     assert rmse(blend, y[600:]) <= 1.02 * rmse(trees, y[600:])
     assert blend.min() >= 0

@@ -1,6 +1,5 @@
-"""Fit each learner on the same splits within the time limit, rank them, and blend them."""
+"""Rank the learners by their error on the same splits, and blend them."""
 
-import logging
 import math
 import time
 from dataclasses import replace
@@ -9,17 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tabatlas.blend.ensemble import Ensemble, Standing
+from tabatlas.blend.schedule import Schedule
 from tabatlas.blend.splits import Validation
 from tabatlas.blend.weights import choose_weights
-from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError
 from tabatlas.learners.average import Average
-from tabatlas.learners.catalogue import BASELINE
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Problem
-
-_MOST_EFFORT = 6
-_LEAST_EFFORT = 0.1
-"""A learner that could not do this share of its planned work in its part of the limit makes way for the rest."""
+from tabatlas.learners.entries import BASELINE
+from tabatlas.learners.protocol import Budget, Learner, Problem
 
 
 class Result(NamedTuple):
@@ -30,10 +25,12 @@ class Result(NamedTuple):
     witness: Ensemble
 
 
-def hold_contest(problem: Problem, validation: Validation, learners: dict[str, Learner], budget: Budget) -> Result:
+def hold_contest(
+    problem: Problem, validation: Validation, learners: dict[str, Learner], budget: Budget, automatic: bool
+) -> Result:
     """The guess-the-average baseline joins the blend only where it beats every learner."""
     standings = {name: Standing(name) for name in (*learners, BASELINE)}
-    members = _fit_all(problem, learners, standings, budget)
+    members = Schedule(problem, standings, budget, automatic).fit_all(learners)
     if learners and not members:
         reasons = "; ".join(f"{name} {standings[name].note}" for name in learners)
         raise AtlasError(f"No model could be fitted: {reasons}.")
@@ -50,11 +47,10 @@ def hold_contest(problem: Problem, validation: Validation, learners: dict[str, L
         score = problem.task.score(problem.y[problem.held_out], held_out, problem.weights[problem.held_out])
         standings[name].score = score if math.isfinite(score) else None
     ranked = sorted(outputs, key=lambda name: (name != "blend", problem.error(outputs[name])))
-    kept = {
-        name: m
-        for name, m in members.items()
-        if standings[name].weight or (m.predictor.embeds_levels and problem.fields.codes)
-    }
+    kept = {name: m for name, m in members.items() if standings[name].weight or m.predictor.masks_columns}
+    mappers = [name for name in ranked if name in members and members[name].predictor.embeds_levels]
+    if mappers and not kept.keys() & mappers:
+        kept[mappers[0]] = members[mappers[0]]
     ensemble = Ensemble(
         {name: member.predictor for name, member in kept.items()},
         [standings[name] for name in dict.fromkeys([*ranked, *standings])],
@@ -62,52 +58,3 @@ def hold_contest(problem: Problem, validation: Validation, learners: dict[str, L
         mix.power,
     )
     return Result(ensemble, mix.held_out, replace(ensemble, members={name: m.witness for name, m in kept.items()}))
-
-
-def _fit_all(
-    problem: Problem, learners: dict[str, Learner], standings: dict[str, Standing], budget: Budget
-) -> dict[str, Fitted]:
-    """In the catalogue's order. Time that one learner leaves unused passes to those after it."""
-    costs: dict[str, float] = {}
-    fitted: dict[str, Fitted] = {}
-    for name, learner in learners.items():
-        if objection := learner.objection(problem):
-            _stand_down(standings[name], f"stood down: {objection}")
-        else:
-            costs[name] = learner.cost(problem)
-    while costs:
-        name = next(iter(costs))
-        seconds, cost = max(budget.left, 0) * costs[name] / sum(costs.values()), costs.pop(name)
-        effort = 1.0 if math.isinf(seconds) else min(seconds / cost, _MOST_EFFORT)
-        if effort < _LEAST_EFFORT and fitted:
-            _stand_down(standings[name], "stood down: too little of the time limit was left")
-            continue
-        if not fitted and effort < _LEAST_EFFORT:
-            seconds, effort = max(budget.left, 0), max(budget.left, 0) / cost
-        share = Budget(seconds, max(effort, _LEAST_EFFORT))
-        if result := _fit_one(learners[name], problem, share, standings[name]):
-            fitted[name] = result
-    return fitted
-
-
-def _fit_one(learner: Learner, problem: Problem, budget: Budget, standing: Standing) -> Fitted | None:
-    progress.step(standing.model, 0)
-    try:
-        result = learner.fit(problem, budget)
-        if not np.isfinite(result.held_out).all():
-            raise FloatingPointError("its predictions are not finite")
-    except Exception as error:  # Whatever one learner does, the others still make a model.
-        logging.getLogger("tabatlas").debug("%s failed", standing.model, exc_info=True)
-        cause = str(error) if isinstance(error, AtlasError) else f"{type(error).__name__}: {error}"
-        _stand_down(standing, f"failed: {' '.join(cause.split()).rstrip('.')}")
-        return None
-    finally:
-        standing.seconds = time.monotonic() - budget.started
-        progress.step(standing.model, 1)
-    standing.note = result.detail
-    return result
-
-
-def _stand_down(standing: Standing, why: str) -> None:
-    standing.note = why
-    progress.warn(f"{standing.model} {why}.")

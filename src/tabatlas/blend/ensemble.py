@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from tabatlas.blend.calibration import sharpen
+from tabatlas.core.licences import Licence
 from tabatlas.features.rows import Rows
 from tabatlas.learners.catalogue import find_learner
 from tabatlas.learners.protocol import Predictor, Runtime, State
@@ -23,7 +24,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Ensemble(Predictor):
-    """`standings` are best first. `power` calibrates probabilities. A member of no weight is kept for its maps."""
+    """`standings` are best first. `power` calibrates probabilities. A member of no weight gives maps or masks."""
 
     members: dict[str, Predictor]
     standings: list[Standing]
@@ -33,6 +34,10 @@ class Ensemble(Predictor):
     @property
     def holds_rows(self) -> bool:
         return any(member.holds_rows for member in self.members.values())
+
+    @property
+    def licences(self) -> dict[str, Licence]:
+        return {part: terms for member in self.members.values() for part, terms in member.licences.items()}
 
     @property
     def weights(self) -> dict[str, float]:

@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from tabatlas.cli import demo, explore, fit, inspect, maps, predict, pretrain, report
+from tabatlas.cli import demo, explore, fit, inspect, maps, models, predict, pretrain, report
 from tabatlas.cli.display import say
 from tabatlas.core.errors import AtlasError
 
@@ -29,6 +29,7 @@ for command in (
     maps.neighbours,
     report.report,
     explore.explore,
+    models.models,
     pretrain.pretrain,
 ):
     app.command()(command)

@@ -28,7 +28,7 @@ def fit(
         Path | None, Option("--output", "-o", help="The model file. By default, FILE's name with .atlas.")
     ] = None,
     task: Annotated[TaskName | None, Option(help="By default, inferred from the target.")] = None,
-    models: Annotated[str, Option(help="auto, or a list such as embedding,lightgbm,in-context.")] = "auto",
+    models: Annotated[str, Option(help="auto, or a list such as embedding,lightgbm. See `tabatlas models`.")] = "auto",
     metric: Annotated[str | None, Option(help="rmse, mae or mape; log_loss, roc_auc or accuracy.")] = None,
     time: Annotated[str | None, Option(metavar="COLUMN", help="Validate on the latest rows by this column.")] = None,
     shuffle: Annotated[
@@ -39,6 +39,9 @@ def fit(
     time_limit: Annotated[float | None, Option(help="Seconds for the fit.")] = None,
     kind: o.Kinds = None,
     checkpoint: Annotated[str, Option(help="In-context weights: auto, bundled, tabicl-v2 or a path.")] = "auto",
+    non_commercial: Annotated[
+        bool, Option("--non-commercial", help="Allow models whose licence bars commercial use.")
+    ] = False,
     report: Annotated[bool, Option(help="Write an HTML report beside the model.")] = True,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
     device: o.Device = "auto",
@@ -55,8 +58,11 @@ def fit(
     if output.is_file() and output.stat().st_size and output.suffix != ".atlas" and not _is_model(output):
         raise AtlasError(f"{output} exists and is not a model, so it is left as it is. Give -o another name.")
     from tabatlas.cli.target import column, labelled_rows
+    from tabatlas.learners.catalogue import check_models
     from tabatlas.tables.target import read_numbers
 
+    names = "auto" if models == "auto" else [name.strip() for name in models.split(",")]
+    check_models(names, non_commercial)
     with reporting():
         cells = o.read_file(file, header, sheet, decimal, day_first)
         regression = _is_regression(column(cells, target), task, metric)
@@ -65,21 +71,23 @@ def fit(
         from tabatlas import AtlasClassifier, AtlasRegressor  # Slow, so it comes after what may be a mistake.
 
         model: Any = (AtlasRegressor if regression else AtlasClassifier)(
-            "auto" if models == "auto" else [name.strip() for name in models.split(",")],
+            names,
             metric=metric,
             time_limit=time_limit,
             time=False if shuffle and time is None else time,
             group=group,
             kinds=o.parse_kinds(kind),
             checkpoint=checkpoint,
+            non_commercial=non_commercial,
             device=device,
             n_jobs=n_jobs,
             random_state=seed,
         )
+        unlabelled = cells.drop(index=X.index) if len(X) < len(cells) and "tabnet" in names else None
         if weights is None:
-            model.fit(X, y)
+            model.fit(X, y, unlabelled=unlabelled)
         else:
-            model.fit(X.drop(columns=weights.name), y, read_numbers(weights))
+            model.fit(X.drop(columns=weights.name), y, read_numbers(weights), unlabelled=unlabelled)
         model.save(output)
     _summarise(model, len(y), regression, output, as_json)
     if report and output.is_file():
@@ -121,6 +129,7 @@ def _summarise(model: Any, rows: int, regression: bool, output: Path, as_json: b
             "rows": rows,
             "metric": model.metric_,
             "validation": model.validation_,
+            "licences": records(model.licences_),
         }
         print_json(about | {"leaderboard": records(model.leaderboard_), "schema": records(model.schema_)})
     else:

@@ -1,7 +1,7 @@
 """`AtlasClassifier` and `AtlasRegressor`: every suitable learner, validated alike and blended."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import asdict, replace
 from html import escape
 from numbers import Real
@@ -26,8 +26,7 @@ from tabatlas.features.rows import Rows
 from tabatlas.insight.atlas import Atlas
 from tabatlas.insight.evidence import importance_on
 from tabatlas.insight.findings import cautions, verdict
-from tabatlas.learners.catalogue import choose_learners
-from tabatlas.learners.options import MLP
+from tabatlas.learners.catalogue import Models, check_models, choose_learners, is_automatic
 from tabatlas.learners.protocol import Budget, Runtime, State
 from tabatlas.tables.levels import UNKNOWN
 
@@ -44,7 +43,7 @@ class _Atlas(TableEstimator):
 
     def __init__(
         self,
-        models: str | Sequence[str | MLP] = "auto",
+        models: Models = "auto",
         *,
         metric: str | None = None,
         time_limit: float | None = None,
@@ -52,14 +51,15 @@ class _Atlas(TableEstimator):
         group: Hashable | None = None,
         kinds: Mapping[Any, str] | None = None,
         checkpoint: Any = "auto",
+        non_commercial: bool = False,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
         """
         Args:
-            models: "auto", or names from "embedding", "lightgbm", "kernel", "in-context" and "mlp".
-                An `MLP` stands for "mlp" with other settings.
+            models: "auto", or names that `tabatlas models` lists. An `MLP`, `FTTransformer`, `TabTransformer`,
+                `TabNet` or `TabR` stands for that network with other settings.
             metric: rmse (the default), mae or mape; for classes, log_loss (the default), roc_auc or accuracy.
             time_limit: Seconds for the whole fit. The learners do less or more work to match.
             time: Validate on the latest rows by this column. By default, a date column that the rows are
@@ -67,6 +67,7 @@ class _Atlas(TableEstimator):
             group: Validate on whole groups of this column.
             kinds: Column kinds that overrule the schema, such as {"Store": "category", "Notes": "ignore"}.
             checkpoint: The in-context model's weights: "auto", "bundled", "tabicl-v2" or a path.
+            non_commercial: Whether models whose licence bars commercial use may be named.
             device: "auto", "cpu", "cuda" or "cuda:N".
             n_jobs: Threads. None means every physical core.
             random_state: The same seed gives the same model, unless a time limit cuts work short.
@@ -78,15 +79,20 @@ class _Atlas(TableEstimator):
         self.group = group
         self.kinds = kinds
         self.checkpoint = checkpoint
+        self.non_commercial = non_commercial
         self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Decide what each column is, validate the learners on the same splits, and blend them."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, unlabelled: Any = None) -> Self:
+        """Decide what each column is, validate the learners on the same splits, and blend them.
+
+        `unlabelled` is further rows, without a target. Of the learners, `tabnet` pretrains on them.
+        """
+        check_models(self.models, self.non_commercial)
         if self.time_limit is not None and not (isinstance(self.time_limit, Real) and self.time_limit > 0):
             raise AtlasError(f"time_limit={self.time_limit!r} is not a number of seconds above 0.")
-        return self._fit(X, y, sample_weight)
+        return self._fit(X, y, sample_weight, unlabelled)
 
     def _runtime(self) -> Runtime:
         return super()._runtime()._replace(download=(self.time_limit or math.inf) >= _DOWNLOAD_SECONDS)
@@ -97,7 +103,8 @@ class _Atlas(TableEstimator):
     def _learn(self, prepared: Prepared, clock: Budget) -> Atlas:
         problem = prepared.problem
         budget = replace(clock, seconds=(self.time_limit or math.inf) * (1 - _RESERVE))
-        result = hold_contest(problem, prepared.validation, choose_learners(self.models, problem), budget)
+        learners = choose_learners(self.models, self.non_commercial, problem)
+        result = hold_contest(problem, prepared.validation, learners, budget, is_automatic(self.models))
         return Atlas.of(problem, result, list(mapped_columns(prepared.encoder)))
 
     def _restore_predictor(self, state: State, runtime: Runtime) -> Atlas:
@@ -120,6 +127,15 @@ class _Atlas(TableEstimator):
         check_is_fitted(self)
         return self._maps.neighbours(column, value, n)
 
+    def column_masks(self, X: Any) -> pd.DataFrame:
+        """For each row, the share of its attention that the `tabnet` member gives to each column."""
+        check_is_fitted(self)
+        masking = [member for member in self._predictor.ensemble.members.values() if member.masks_columns]
+        if not masking:
+            raise AtlasError("No member of this model masks columns. Fit it with 'tabnet' among the models.")
+        names, shares = self._encoder.fields.names, self._apply(X, masking[0].column_masks)
+        return pd.DataFrame(shares, X.index if isinstance(X, pd.DataFrame) else None, list(names))
+
     def importance(self, X: Any = None, y: Any = None, *, time_limit: float = 10) -> pd.Series:
         """For each column, how much worse `metric_` gets when it is shuffled; the largest first.
 
@@ -141,7 +157,7 @@ class _Atlas(TableEstimator):
         """A notebook shows the verdict and the leaderboard."""
         if not hasattr(self, "_predictor"):
             return super()._repr_html_()
-        lines = [repr(self), *self.verdict_, *self.cautions_]
+        lines = [repr(self), *self.restrictions_, *self.verdict_, *self.cautions_]
         board = self.leaderboard_.rename(columns={"score": self.metric_})
         return "".join(f"<p>{escape(line)}</p>" for line in lines) + board.to_html(
             index=False, na_rep="", float_format=figure

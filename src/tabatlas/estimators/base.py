@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tabatlas.core import progress
 from tabatlas.core.errors import TableError
+from tabatlas.core.licences import restrictions
 from tabatlas.core.machine import thread_count
 from tabatlas.core.task import Task
 from tabatlas.estimators.inputs import as_seed, as_table, as_target, as_weights
@@ -47,7 +49,7 @@ class TableEstimator(BaseEstimator, ABC):
     @abstractmethod
     def _restore_predictor(self, state: State, runtime: Runtime) -> Predictor: ...
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, unlabelled: Any = None) -> Self:
         clock, runtime = Budget(), self._runtime()
         frame, _ = as_table(X)
         options = self._options(y)
@@ -58,12 +60,16 @@ class TableEstimator(BaseEstimator, ABC):
             raise TableError(
                 f"There is no column to learn from ({ignored or 'none was given'}). Add one, or set kinds."
             )
+        if unlabelled is not None and len(extra := as_table(unlabelled)[0]):
+            prepared = replace(prepared, problem=replace(prepared.problem, unlabelled=prepared.encoder(extra)))
         predictor, name = self._learn(prepared, clock), getattr(y, "name", None)
         return self._adopt(prepared.encoder, prepared.problem.task, predictor, name if isinstance(name, str) else None)
 
     def _adopt(self, encoder: Encoder, task: Task, predictor: Predictor, target_name: str | None) -> Self:
         self.target_name_ = target_name
         self._encoder, self._task, self._predictor = encoder, task, predictor
+        for line in self.restrictions_:
+            progress.warn(line)
         self.schema_ = encoder.schema.table()
         names = [column.name for column in encoder.schema.columns]
         self.n_features_in_ = len(names)
@@ -74,6 +80,21 @@ class TableEstimator(BaseEstimator, ABC):
         if task.classes is not None and isinstance(self, ClassifierMixin):
             self.classes_ = task.classes
         return self
+
+    @property
+    def licences_(self) -> pd.DataFrame:
+        """The pretrained weights that the model contains, each with its licence, link and duties."""
+        check_is_fitted(self, "_predictor")
+        return pd.DataFrame(self._licences(), columns=["part", "name", "link", "commercial", "duty"])
+
+    @property
+    def restrictions_(self) -> list[str]:
+        """In plain words: what those licences bar or demand."""
+        check_is_fitted(self, "_predictor")
+        return restrictions(self._predictor.licences)
+
+    def _licences(self) -> list[State]:
+        return [{"part": part} | asdict(terms) for part, terms in self._predictor.licences.items()]
 
     def _runtime(self) -> Runtime:
         return Runtime(thread_count(self.n_jobs), self.device, self.checkpoint)
@@ -130,6 +151,7 @@ class TableEstimator(BaseEstimator, ABC):
         del params["device"], params["n_jobs"]  # They describe this machine, not the model.
         about = {"estimator": self._saved_as, "params": params, "target": self.target_name_}
         return about | {
+            "licences": self._licences(),
             "encoder": self._encoder.state(),
             "task": self._task.state(),
             "predictor": self._predictor.state(),

@@ -27,12 +27,19 @@ def statistic_targets(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return numbers - np.average(numbers, axis=0, weights=weights)
 
 
-def _keys(codes: np.ndarray, group: Group) -> np.ndarray:
+def group_keys(codes: np.ndarray, group: Group) -> np.ndarray:
     """One int64 for each combination of levels. Three codes of 21 bits fit exactly; larger ones may share."""
     keys = codes[:, group[0]].astype(np.int64)
     for column in group[1:]:
         keys = (keys << 21) + codes[:, column]
     return keys
+
+
+def find_keys(known: np.ndarray, codes: np.ndarray, group: Group) -> np.ndarray:
+    """Each row's position among a group's sorted keys, or -1."""
+    keys = group_keys(codes, group)
+    found = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+    return np.where(known[found] == keys, found, -1)
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class GroupStatistics:
         """The statistics for later rows, and the training rows' own, computed out of fold."""
         keys, tables, columns = [], [], [np.empty((len(codes), 0), np.float32)]
         for group in groups:
-            positions, distinct = pd.factorize(_keys(codes, group), sort=True)
+            positions, distinct = pd.factorize(group_keys(codes, group), sort=True)
             inside, outside = level_means(positions, len(distinct) + 1, targets, weights, folds)
             keys.append(distinct)
             tables.append(outside)
@@ -61,9 +68,7 @@ class GroupStatistics:
         """(rows, groups * (k + 1)): each group's k means and its log count."""
         columns = [np.empty((len(codes), 0), np.float32)]
         for group, known, table in zip(self.groups, self.keys, self.tables, strict=True):
-            keys = _keys(codes, group)
-            found = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-            columns.append(table[np.where(known[found] == keys, found, -1)])
+            columns.append(table[find_keys(known, codes, group)])
         return np.hstack(columns)
 
     def state(self) -> dict[str, Any]:
@@ -92,7 +97,7 @@ def choose_groups(fields: Fields, codes: np.ndarray, wide: int, most: int, rng: 
             parts = [sizes.get(part) for part in combinations(group, length - 1)]
             if None in parts:
                 continue
-            counts = np.bincount(pd.factorize(_keys(sample, group))[0])
+            counts = np.bincount(pd.factorize(group_keys(sample, group))[0])
             recurring = 1 - (counts == 1).sum() / len(sample)
             if len(counts) > 1.05 * max(filter(None, parts)) and recurring > 0.3:
                 sizes[group], shares[group] = len(counts), recurring * np.log(len(counts))

@@ -7,6 +7,7 @@ import numpy as np
 from tabatlas.blend.contest import Result
 from tabatlas.blend.ensemble import Ensemble
 from tabatlas.blend.intervals import Intervals
+from tabatlas.core.licences import Licence
 from tabatlas.features.rows import Rows
 from tabatlas.insight.evidence import Evidence
 from tabatlas.insight.maps import Surveyor
@@ -33,6 +34,10 @@ class Atlas(Predictor):
     @property
     def holds_rows(self) -> bool:
         return self.ensemble.holds_rows
+
+    @property
+    def licences(self) -> dict[str, Licence]:
+        return self.ensemble.licences
 
     def predict(self, rows: Rows) -> np.ndarray:
         return self.ensemble.predict(rows)

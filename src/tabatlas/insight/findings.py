@@ -6,7 +6,7 @@ from tabatlas.core.metrics import Metric
 from tabatlas.core.task import Task
 from tabatlas.features.encoder import Encoder
 from tabatlas.insight.atlas import Atlas
-from tabatlas.learners.catalogue import BASELINE, TREES
+from tabatlas.learners.entries import BASELINE, TREES
 
 _FEW_ROWS = 5
 _NOTABLE_SHARE = 0.1

@@ -16,10 +16,11 @@ from tabatlas.core.task import Task
 from tabatlas.features.rows import Rows
 from tabatlas.learners.openmp import safe_threads, trees_from_text, trees_to_text
 from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, Split, State
-from tabatlas.learners.tree_inputs import InputPlan, TreeInputs, plan_inputs
+from tabatlas.learners.tree_inputs import InputPlan, TreeInputs, bins_by_column, plan_inputs
 
 _EARLY, _LONGEST = 20, 60
 """Lengths of training, in rounds times the learning rate."""
+_MANY_COLUMNS = 30
 
 
 def _outputs(margins: np.ndarray, regression: bool) -> np.ndarray:
@@ -57,7 +58,7 @@ class _Side:
             problem.y[split.train],
             weight=problem.loss_weights[split.train],
             categorical_feature=list(range(len(plan.short))),
-            params=settings,
+            params=settings | {"max_bin_by_feature": bins_by_column(problem, plan, table.shape[1])},
         ).construct()
         self.valid = self.inputs(problem.rows[split.valid])
 
@@ -157,13 +158,16 @@ def _settings(problem: Problem, effort: float) -> dict[str, Any]:
     objective: dict[str, Any] = {"objective": {"squared": "l2", "absolute": "l1", "cross_entropy": "binary"}[task.loss]}
     if task.outputs > 2:
         objective = {"objective": "multiclass", "num_class": task.outputs}
+    # A column that a tree has left out costs it nothing, while one that only a node has left out is still counted.
+    by_tree = 0.6 if len(problem.fields.numbers) + len(problem.fields.codes) > _MANY_COLUMNS else 1.0
     return objective | {
         "learning_rate": min(max(rate, 0.01), 0.3),
         "num_leaves": int(np.clip(rows**0.5 / 3, 8, 63)),
         "min_data_in_leaf": int(np.clip(rows**0.5 / 5, 1, 50)),
         "min_data_in_bin": 1 if rows < 200 else 3,
         "lambda_l2": 1.0,
-        "feature_fraction_bynode": 0.5,
+        "feature_fraction": by_tree,
+        "feature_fraction_bynode": 0.5 / by_tree,
         "bagging_fraction": 0.8 if rows >= 50 else 1.0,
         "bagging_freq": 1,
         "max_cat_to_onehot": 8,

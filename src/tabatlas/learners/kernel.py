@@ -5,6 +5,7 @@ al. 2024). It errs differently from trees and networks, recalls near-duplicate r
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -12,15 +13,15 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from tabatlas.core import progress
 from tabatlas.core.machine import memory_objection
+from tabatlas.core.workers import spread
 from tabatlas.features.combinations import GroupStatistics
 from tabatlas.features.rows import Rows
 from tabatlas.features.scaling import Scaler
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, State
+from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, Split, State
 from tabatlas.networks.hardware import torch_threads
 
-_MOST_ROWS = 6000
+_MOST_ROWS, _MOST_AUTOMATIC_ROWS = 6000, 3000
 _WIDE = 21
 _MOST_MIXED_COLUMNS = 300
 _SHARPNESSES = (1, 2, 2.5, 3, 4, 5, 6, 8, 12, 20)
@@ -86,11 +87,13 @@ class Machine(Predictor):
 class Kernel(Learner):
     """It tries a few metrics and ridges on every split, and keeps the pair with the least pooled error."""
 
+    spreads_splits = True
+
     def objection(self, problem: Problem) -> str | None:
         return memory_objection(32 * min(len(problem.rows), _MOST_ROWS) ** 2)
 
     def suits(self, problem: Problem) -> bool:
-        return len(problem.rows) <= _MOST_ROWS and problem.task.outputs <= 50
+        return len(problem.rows) <= _MOST_AUTOMATIC_ROWS and problem.task.outputs <= 50
 
     def cost(self, problem: Problem) -> float:
         rows = min(len(problem.rows), _MOST_ROWS)
@@ -102,17 +105,16 @@ class Kernel(Learner):
         size = int(min(len(problem.rows), _MOST_ROWS) * min(budget.effort, 1) ** 0.5)
         size = max(size, 200)
         stages, ridges = _search(len(problem.rows) / min(budget.effort, 1) ** 0.5)
-        with torch_threads(problem.runtime.threads):
-            raws = []
-            for done, split in enumerate(problem.splits, 1):
-                machines = _machines(problem, split.train, size, stages, ridges)
-                raws.append([machine.raw(problem.rows[split.valid]) for machine in machines])
-                progress.step("kernel", done / (len(problem.splits) + 1))
-            pooled = [np.vstack(own) for own in zip(*raws, strict=True)]
-            choices = product(range(len(pooled)), [0] if problem.task.is_regression else _SHARPNESSES)
-            index, sharpness = min(choices, key=lambda pair: problem.error(_outputs(pooled[pair[0]], pair[1])))
-            stage, ridge = divmod(index, len(ridges))
-            final = _machines(problem, problem.whole.train, size, stage + 1, ridges)[index]
+        tried = spread("kernel", partial(_try, size, stages, ridges), problem, problem.splits)
+        pooled = [np.vstack(own) for own in zip(*(raws for raws, _ in tried), strict=True)]
+        choices = product(range(len(pooled)), [0] if problem.task.is_regression else _SHARPNESSES)
+        index, sharpness = min(choices, key=lambda pair: problem.error(_outputs(pooled[pair[0]], pair[1])))
+        stage, ridge = divmod(index, len(ridges))
+        ((_, finals),), machines = (
+            spread("kernel", partial(_try, size, stage + 1, ridges), problem, [problem.whole]),
+            tried[-1][1],
+        )
+        final = finals[index]
         sample = f", {size:,} rows" if size < len(problem.rows) else ""
         final, witness = (replace(machine, sharpness=sharpness) for machine in (final, machines[index]))
         return Fitted(final, _outputs(pooled[index], sharpness), witness, f"ridge {ridges[ridge]:.2g}{sample}")
@@ -124,6 +126,15 @@ class Kernel(Learner):
         )
         metric, points, coefficients, mean = map(torch.tensor, state["tensors"])
         return Machine(inputs, metric, points, coefficients, mean, state["sharpness"], runtime.threads)
+
+
+def _try(
+    size: int, stages: int, ridges: tuple[float, ...], problem: Problem, split: Split
+) -> tuple[list[np.ndarray], list[Machine]]:
+    """Each machine's raw outputs for the split's held-out rows, and the machines."""
+    with torch_threads(problem.runtime.threads):
+        machines = _machines(problem, split.train, size, stages, ridges)
+    return [machine.raw(problem.rows[split.valid]) for machine in machines if len(split.valid)], machines
 
 
 def _search(rows: float) -> tuple[int, tuple[float, ...]]:
@@ -142,8 +153,7 @@ def _apply(x: Tensor, metric: Tensor) -> Tensor:
 def _machines(problem: Problem, train: np.ndarray, size: int, stages: int, ridges: tuple[float, ...]) -> list[Machine]:
     """One for each stage and ridge. The metric is plain at first, then weighs the inputs twice, then mixes them."""
     inputs, x = _Inputs.fit(problem, train)
-    ages = -problem.inner.ids[train] * problem.inner.ordered
-    kept = np.lexsort((np.random.default_rng(problem.seed).random(len(train)), ages))[:size]
+    kept = np.searchsorted(train, problem.sample(train, size))
     x, weights = x[kept], torch.from_numpy(problem.loss_weights[train[kept]])
     y = torch.from_numpy(problem.task.as_numbers(problem.y[train[kept]])).double()
     mean = weights @ y / weights.sum()

@@ -5,10 +5,11 @@ import os
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from tabatlas.core.licences import Licence
 from tabatlas.core.task import Task
 from tabatlas.features.combinations import Group, GroupStatistics, statistic_targets
 from tabatlas.features.rows import Fields, Rows
@@ -45,6 +46,7 @@ class Problem:
     inner: InnerFolds
     seed: int
     runtime: Runtime
+    unlabelled: Rows | None = None
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -59,6 +61,13 @@ class Problem:
     @cached_property
     def loss_weights(self) -> np.ndarray:
         return self.task.loss_weights(self.y, self.weights)
+
+    def sample(self, train: np.ndarray, size: int) -> np.ndarray:
+        """At most `size` of the `train` rows: in a forecast the latest, and otherwise any."""
+        if len(train) <= size:
+            return train
+        ages = -self.inner.ids[train] * self.inner.ordered
+        return train[np.sort(np.lexsort((np.random.default_rng(self.seed).random(len(train)), ages))[:size])]
 
     def statistics(self, groups: list[Group], train: np.ndarray) -> tuple[GroupStatistics, np.ndarray]:
         """Target statistics learned from the `train` rows, and those rows' own, under the validation's rule."""
@@ -83,6 +92,14 @@ class Budget:
     def left(self) -> float:
         return self.started + self.seconds - time.monotonic()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Machines share the time of day, but not a monotonic clock."""
+        return _arrived, (self.seconds, self.effort, time.time() - (time.monotonic() - self.started))
+
+
+def _arrived(seconds: float, effort: float, started: float) -> Budget:
+    return Budget(seconds, effort, time.monotonic() - (time.time() - started))
+
 
 class Predictor(Protocol):
     """A fitted model. A row's outputs do not depend on the other rows, and threads may share it."""
@@ -96,6 +113,20 @@ class Predictor(Protocol):
     def embeds_levels(self) -> bool:
         """Whether it has learned a vector for each level, which makes it the best source of maps."""
         return False
+
+    @property
+    def licences(self) -> dict[str, Licence]:
+        """The pretrained weights that it contains, by name."""
+        return {}
+
+    @property
+    def masks_columns(self) -> bool:
+        """Whether it has `column_masks`."""
+        return False
+
+    def column_masks(self, rows: Rows) -> np.ndarray:
+        """(rows, columns): the share of its attention that it gives to each of the user's columns."""
+        raise TypeError("this model does not mask columns")
 
     def predict(self, rows: Rows) -> np.ndarray:
         """(rows, outputs): class probabilities, or the standardised target."""
@@ -117,6 +148,11 @@ class Fitted(NamedTuple):
 
 class Learner(Protocol):
     """One kind of model. By default it takes any problem, and suits it."""
+
+    spreads_splits: ClassVar[bool] = False
+    """Whether `fit` hands its own work to `core.workers.spread`. Otherwise a cluster runs all of it on one worker."""
+    needs_detail: ClassVar[bool] = False
+    """Whether "auto" leaves it out where the quick learners find little beyond each column's own effect."""
 
     def objection(self, problem: Problem) -> str | None:
         """Why it cannot take this problem at all, if it cannot."""

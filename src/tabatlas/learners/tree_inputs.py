@@ -9,7 +9,7 @@ from tabatlas.features.combinations import Group, GroupStatistics, choose_groups
 from tabatlas.features.rows import Rows
 from tabatlas.learners.protocol import Problem, State
 
-_WIDE = 20
+WIDE = 20
 """Above this many levels, splits on the levels themselves mostly fit noise."""
 
 
@@ -21,9 +21,16 @@ class InputPlan(NamedTuple):
 def plan_inputs(problem: Problem, effort: float) -> InputPlan:
     """The same columns for every split. Combinations are as many as the rows and the effort can bear."""
     most = int(min(48, 4e6 / len(problem.rows), len(problem.rows) / 200) * min(effort, 1))
-    groups = choose_groups(problem.fields, problem.rows.codes, _WIDE, most, np.random.default_rng(problem.seed))
-    short = [i for i, field in enumerate(problem.fields.codes) if field.levels <= _WIDE and not field.twin]
+    groups = choose_groups(problem.fields, problem.rows.codes, WIDE, most, np.random.default_rng(problem.seed))
+    short = [i for i, field in enumerate(problem.fields.codes) if field.levels <= WIDE and not field.twin]
     return InputPlan(short, groups)
+
+
+def bins_by_column(problem: Problem, plan: InputPlan, columns: int) -> list[int]:
+    """Only the user's own numbers are exact enough to deserve many cut points. Each one costs time in every split."""
+    fine = int(np.clip(len(problem.rows) / 8, 32, 255))
+    bins = [255] * len(plan.short) + [31 if field.role == "spelling" else fine for field in problem.fields.numbers]
+    return bins + [min(fine, 63)] * (columns - len(bins))
 
 
 @dataclass(frozen=True)

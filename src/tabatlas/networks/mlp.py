@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from tabatlas.networks.backbone import Backbone
 from tabatlas.networks.stacked import StackedBatchNorm, StackedLinear
 
 
-class PlainMLP(nn.Module):
+class PlainMLP(Backbone):
     """Batch norm on the first `normalised` inputs, then layers of linear, ReLU and batch norm."""
 
     def __init__(

@@ -41,3 +41,8 @@ class StackedBatchNorm(nn.Module):
         mean, variance, gain, bias = (part.view(-1) for part in (self.mean, self.variance, self.gain, self.bias))
         normed = F.batch_norm(x.transpose(0, 1).flatten(1), mean, variance, gain, bias, torch.is_grad_enabled())
         return normed.unflatten(1, (len(x), -1)).transpose(0, 1)
+
+
+def layer_norm(x: Tensor) -> Tensor:
+    """Without a gain or a bias, which the linear layer that follows would absorb."""
+    return F.layer_norm(x, x.shape[-1:])

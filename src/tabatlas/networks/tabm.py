@@ -4,16 +4,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from tabatlas.networks.backbone import Backbone
 from tabatlas.networks.stacked import StackedLinear, uniform
 
 
-class TabM(nn.Module):
+class TabM(Backbone):
     """Members share one MLP. Each has its own rescaling of the inputs, and its own head."""
 
     def __init__(
         self, copies: int, inputs: int, outputs: int, members: int, widths: tuple[int, ...], generator: torch.Generator
     ) -> None:
         super().__init__()
+        self.breadth = members
         self.adapter = nn.Parameter(torch.randn(copies, members, 1, inputs, generator=generator))
         sizes = zip((inputs, *widths), widths, strict=False)
         self.layers = nn.ModuleList(StackedLinear(copies, *size, generator) for size in sizes)

@@ -23,7 +23,8 @@ def gather_facts(model: Any) -> dict[str, Any]:
     return {
         "target": model.target_name_ or "the target",
         "verdict": model.verdict_,
-        "cautions": model.cautions_,
+        "cautions": model.restrictions_ + model.cautions_,
+        "licences": model.licences_.to_dict("records"),
         "metric": task.metric,
         "leaderboard": board.to_dict("records"),
         "schema": schema.to_dict("records"),

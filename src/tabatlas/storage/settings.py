@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tabatlas.learners.options import MLP
-
-_OPTIONS = {MLP.name: MLP}
+from tabatlas.learners.options import OPTIONS, ModelOptions
 
 
 def plain_setting(value: Any) -> Any:
@@ -17,7 +15,7 @@ def plain_setting(value: Any) -> Any:
         return {"pairs": [[key, plain_setting(item)] for key, item in value.items()]}
     if isinstance(value, list | tuple):
         return [plain_setting(item) for item in value]
-    if isinstance(value, MLP):
+    if isinstance(value, ModelOptions):
         return {"options": value.name, "settings": plain_setting(vars(value))}
     if isinstance(value, np.random.RandomState):  # It has moved on since the fit, so it could not repeat it.
         return None
@@ -28,5 +26,5 @@ def restored_setting(value: Any) -> Any:
     if isinstance(value, list):
         return [restored_setting(item) for item in value]
     if isinstance(value, dict) and "options" in value:
-        return _OPTIONS[value["options"]](**restored_setting(value["settings"]))
+        return OPTIONS[value["options"]](**restored_setting(value["settings"]))
     return {key: restored_setting(item) for key, item in value["pairs"]} if isinstance(value, dict) else value

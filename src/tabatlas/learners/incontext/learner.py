@@ -1,11 +1,13 @@
 """The `in-context` learner: no training, only a context that the frozen network reads."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError
+from tabatlas.core.licences import Licence
+from tabatlas.core.workers import spread
 from tabatlas.features.rows import Rows
 from tabatlas.learners.incontext import limits
 from tabatlas.learners.incontext.engine import Engine, bfloat16_agrees
@@ -71,6 +73,10 @@ class Context(Predictor):
         return True
 
     @property
+    def licences(self) -> dict[str, Licence]:
+        return {f"in-context ({self.engine.weights.name})": self.engine.weights.licence}
+
+    @property
     def rows_a_view(self) -> int:
         return len(self.engine.views[0].rows)
 
@@ -107,6 +113,8 @@ class Context(Predictor):
 
 
 class InContext(Learner):
+    spreads_splits = True
+
     def objection(self, problem: Problem) -> str | None:
         repeats = _repeats(problem)
         whole = np.allclose(repeats * problem.weights.min(), problem.weights)
@@ -117,7 +125,7 @@ class InContext(Learner):
     def suits(self, problem: Problem) -> bool:
         if len(problem.rows) > 10_000 or self.objection(problem):
             return False
-        return len(problem.rows) <= 2500 if _weights(problem).size.is_small else self.cost(problem) < 90
+        return len(problem.rows) <= 1500 if _weights(problem).size.is_small else self.cost(problem) < 90
 
     def cost(self, problem: Problem) -> float:
         size = _weights(problem).size
@@ -127,16 +135,10 @@ class InContext(Learner):
         weights = _weights(problem)
         settings = _affordable(problem, weights.size, budget)
         final = Context.fit(problem, problem.whole.train, weights, replace(settings, views=2 * settings.views))
-        settings, held_out = replace(settings, reduced=final.engine.reduced), []
-        for done, split in enumerate(problem.splits, 1):
-            before = budget.left
-            context = Context.fit(problem, split.train, weights, settings)
-            held_out.append(context.predict(problem.rows[split.valid], cache=False))
-            if (before - budget.left) * (len(problem.splits) - done) > budget.left:  # Behind: make the rest cheaper.
-                settings = replace(settings, views=1, most_rows=final.rows_a_view // (1 if settings.views > 1 else 4))
-            progress.step("in-context", done / len(problem.splits))
+        validate = partial(_validate, weights, replace(settings, reduced=final.engine.reduced), budget)
+        held_out, contexts = zip(*spread("in-context", validate, problem, range(len(problem.splits))), strict=True)
         sample = f", {final.rows_a_view:,} rows a view" if final.rows_a_view < len(problem.rows) else ""
-        return Fitted(final, np.vstack(held_out), context, f"{weights.name} weights{sample}")
+        return Fitted(final, np.vstack(held_out), contexts[-1], f"{weights.name} weights{sample}")
 
     def restore(self, state: State, runtime: Runtime) -> Context:
         classes = len(state["present"])
@@ -158,6 +160,20 @@ class InContext(Learner):
             tuple(state["scaling"]),
             state["median"],
         )
+
+
+def _validate(
+    weights: Weights, settings: Settings, budget: Budget, problem: Problem, index: int
+) -> tuple[np.ndarray, Context | None]:
+    """One split's held-out outputs, and the last split's context. Behind time, a split makes do with less."""
+    split, count = problem.splits[index], len(problem.splits)
+    if budget.left < budget.seconds * (count - index) / (count + 2) / 2:
+        rows = min(settings.most_rows or len(split.train), len(split.train))
+        settings = replace(
+            settings, views=1, most_rows=max(rows // (1 if settings.views > 1 else 4), limits.FEWEST_ROWS)
+        )
+    context = Context.fit(problem, split.train, weights, settings)
+    return context.predict(problem.rows[split.valid], cache=False), context if index == count - 1 else None
 
 
 def _weights(problem: Problem) -> Weights:

@@ -12,6 +12,8 @@ import torch
 
 from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError, ModelFileError
+from tabatlas.core.licences import Licence
+from tabatlas.learners.entries import BUNDLED_LICENCE, TABICL_LICENCE
 from tabatlas.learners.incontext.checkpoint_files import read_checkpoint, read_size
 from tabatlas.learners.protocol import State
 from tabatlas.networks.incontext.graph import Architecture, InContextNetwork
@@ -40,6 +42,11 @@ class Weights:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Weights) and other.sha256 == self.sha256
+
+    @property
+    def licence(self) -> Licence:
+        known = {"bundled": BUNDLED_LICENCE, OFFICIAL: TABICL_LICENCE}
+        return known.get(self.name, Licence("unknown: the user's own checkpoint", "", None))
 
     def read(self) -> InContextNetwork:
         """A plain float32 network of its own."""

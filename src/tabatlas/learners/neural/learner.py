@@ -18,6 +18,7 @@ from tabatlas.learners.neural.plan import Plan
 from tabatlas.learners.neural.sampler import Sampler
 from tabatlas.learners.neural.training import Check, Outcome, train
 from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, State
+from tabatlas.networks.backbone import Backbone
 from tabatlas.networks.hardware import has_bfloat16, padded_rows, resolve_device, torch_threads
 
 
@@ -33,6 +34,14 @@ class Networks(Predictor):
     def embeds_levels(self) -> bool:
         return bool(self.network.tables)
 
+    @property
+    def holds_rows(self) -> bool:
+        return self.network.backbone.remembers
+
+    @property
+    def masks_columns(self) -> bool:
+        return type(self.network.backbone).masks is not Backbone.masks
+
     def copies(self, kept: slice) -> "Networks":
         return Networks(self.network.copies(kept).requires_grad_(False), self.feeds[kept], self.runtime)
 
@@ -41,9 +50,17 @@ class Networks(Predictor):
         return self.copies(slice(split, split + 1))
 
     def predict(self, rows: Rows) -> np.ndarray:
+        return self._mean(rows, self.network.infer)
+
+    @torch.no_grad()
+    def column_masks(self, rows: Rows) -> np.ndarray:
+        network = self.network
+        return self._mean(rows, lambda batch: torch.cat(list(map(network.backbone.masks, network.pieces(batch))), 1))
+
+    def _mean(self, rows: Rows, function: Callable[[Batch], torch.Tensor]) -> np.ndarray:
         with torch_threads(self.runtime.threads if len(rows) > 16 else 1):
             batch = stack([feed(rows) for feed in self.feeds], next(self.network.parameters()).device)
-            return self.network.infer(Batch(*map(padded_rows, batch))).mean(0)[: len(rows)].cpu().numpy()
+            return function(Batch(*map(padded_rows, batch))).mean(0)[: len(rows)].cpu().numpy()
 
     def state(self) -> State:
         tensors = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
@@ -76,9 +93,8 @@ class NeuralLearner(Learner):
         plan, device = self.plan(problem, budget.effort), resolve_device(problem.runtime.device)
         with torch_threads(problem.runtime.threads), torch.enable_grad():
             feeds = [Feed.fit(problem, split.train, plan.inputs) for split in plan.splits]
-            valid = stack(
-                [feed(problem.rows[split.valid]) for feed, split in zip(feeds, problem.splits, strict=False)], device
-            )
+            held_out = zip(feeds[: plan.validated], plan.splits, strict=False)
+            valid = stack([feed(problem.rows[split.valid]) for feed, split in held_out], device)
             attempt = partial(_train, problem, plan, feeds, valid, budget, self.watch)
             try:
                 network, outcome = attempt(has_bfloat16(device))
@@ -86,8 +102,10 @@ class NeuralLearner(Learner):
                 progress.note(f"The {self.name} network overflowed, and starts again in float32.")
                 network, outcome = attempt(False)
         networks = Networks(network, feeds, problem.runtime)
-        final = networks.copies(slice(-1 if problem.inner.ordered else 0, None))  # A forecast needs the newest rows.
-        return Fitted(final, outcome.held_out, networks.copy(len(problem.splits) - 1), f"{outcome.steps:,} steps")
+        final = networks.copies(
+            slice(plan.validated if problem.inner.ordered else 0, None)
+        )  # A forecast needs the newest rows.
+        return Fitted(final, outcome.held_out, networks.copy(plan.validated - 1), f"{outcome.steps:,} steps")
 
     def restore(self, state: State, runtime: Runtime) -> Networks:
         tensors = {name: torch.tensor(array) for name, array in state["tensors"].items()}
@@ -107,9 +125,9 @@ def _train(
     network = Network(plan.blueprint, torch.Generator().manual_seed(problem.seed)).to(valid.plain.device)
 
     def validate(candidate: Network) -> np.ndarray:
-        if len(plan.splits) > len(problem.splits):  # The last copy has no rows held out.
-            candidate = candidate.copies(slice(-1))
-        outputs = candidate.infer(valid).cpu().numpy()
+        if plan.validated < len(plan.splits):
+            candidate = candidate.copies(slice(plan.validated))
+        outputs = candidate.infer(valid).unflatten(0, (len(problem.splits), -1)).mean(1).cpu().numpy()
         return np.vstack([own[: len(split.valid)] for own, split in zip(outputs, problem.splits, strict=True)])
 
     sampler = Sampler(
@@ -118,5 +136,9 @@ def _train(
         problem,
         plan.splits,
         plan.batch,
+        plan.schedule.dropout,
+        plan.schedule.half_life,
     )
-    return network, train(network, sampler, validate, problem, plan.schedule, budget, reduced, watch)
+    extra = problem.rows[:0] if problem.unlabelled is None or not plan.schedule.pretraining else problem.unlabelled
+    unlabelled = [feed(extra) for feed in feeds]
+    return network, train(network, sampler, validate, problem, plan.schedule, budget, reduced, watch, unlabelled)

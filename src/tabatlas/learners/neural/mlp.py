@@ -20,9 +20,6 @@ class PlainNetwork(NeuralLearner):
     def __init__(self, options: MLP | None = None) -> None:
         self.options = options or MLP()
 
-    def suits(self, problem: Problem) -> bool:
-        return False
-
     def plan(self, problem: Problem, effort: float) -> Plan:
         options, fields, splits = self.options, problem.fields, training_splits(problem)
         names = [fields.names[field.source] for field in fields.codes]

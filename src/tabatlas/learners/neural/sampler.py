@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
-from tabatlas.learners.neural.network import Batch, Network
+from tabatlas.learners.neural.network import Batch, Network, stack
 from tabatlas.learners.protocol import Problem, Split
+from tabatlas.networks.backbone import Lesson
 
 _WIDE = 32
 _FORGET_WIDE, _FORGET_SHORT = 0.03, 0.003
@@ -21,7 +23,14 @@ class Sampler:
     """
 
     def __init__(
-        self, network: Network, inputs: list[Batch], problem: Problem, splits: list[Split], batch: int
+        self,
+        network: Network,
+        inputs: list[Batch],
+        problem: Problem,
+        splits: list[Split],
+        batch: int,
+        dropout: float,
+        half_life: float,
     ) -> None:
         self.batch, self._device = batch, next(network.parameters()).device
         self.sizes = [len(split.train) for split in splits]
@@ -31,7 +40,11 @@ class Sampler:
         self._y = torch.tensor(
             problem.y[train], dtype=torch.float32 if problem.task.is_regression else torch.int64, device=self._device
         )
-        self._weights = torch.tensor(problem.loss_weights[train], dtype=torch.float32, device=self._device)
+        ages = (1 - (problem.inner.ids + 1) / (problem.inner.ids.max() + 1)) * problem.inner.ordered
+        weights = problem.loss_weights * 0.5 ** (ages / half_life)
+        self._dropout, self._kept = dropout, torch.empty(0)
+        self._weights = torch.tensor((weights / weights.mean())[train], dtype=torch.float32, device=self._device)
+        self._ages, self._train = torch.from_numpy(ages), torch.from_numpy(train)
         self._forgetting = torch.zeros(self._inputs.codes.shape, dtype=torch.float16, device=self._device)
         self.visits = [self._plan_forgetting(network, index) for index in range(len(network.tables))]
         """For each table, (C, levels): how often a pass looks each level up."""
@@ -64,7 +77,50 @@ class Sampler:
             yield waiting[: self.batch]
             waiting = waiting[self.batch :]
 
-    def __iter__(self) -> Iterator[tuple[Batch, Tensor, Tensor]]:
+    def last_rows(self, count: int) -> tuple[Batch, Tensor, Tensor]:
+        """Inputs and targets of `count` rows of each copy, and whether each is a row or padding.
+
+        Of more rows, a forecast keeps the latest, and any other a sample.
+        """
+        ages = self._ages[self._train].to(self._device)
+        order = [own.argsort()[:count] for own in (ages + 1e-3 * self.dice(ages)).split(self.sizes)]
+        *inputs, y = (
+            [own[kept] for own, kept in zip(part.split(self.sizes), order, strict=True)]
+            for part in (*self._inputs, self._y)
+        )
+        present = pad_sequence([torch.ones_like(own, dtype=torch.bool) for own in y], batch_first=True)
+        return stack(list(map(Batch, *inputs)), self._device), pad_sequence(y, batch_first=True), present
+
+    def puzzles(self, unlabelled: list[Batch]) -> Iterator[Batch]:
+        """Batches drawn from each copy's training rows and its view of the unlabelled ones."""
+        pools = [
+            Batch(
+                *(
+                    torch.cat([own[copy], more.to(self._device)])
+                    for own, more in zip((part.split(self.sizes) for part in self._inputs), extra, strict=True)
+                )
+            )
+            for copy, extra in enumerate(unlabelled)
+        ]
+        for positions in zip(*(self._positions(0, len(pool.plain)) for pool in pools), strict=True):
+            yield stack(
+                [Batch(*(part[rows] for part in pool)) for pool, rows in zip(pools, positions, strict=True)],
+                self._device,
+            )
+
+    def dice(self, like: Tensor) -> Tensor:
+        return torch.rand(like.shape, generator=self._random, device=self._device)
+
+    def thinned(self, x: Tensor) -> Tensor:
+        """After dropout. Drawing a mask would cost a third of a step, so each is a window on one long one."""
+        if not self._dropout:
+            return x
+        if len(self._kept) != 2 * x.numel():
+            self._kept = ((self.dice(x.new_empty(2 * x.numel())) > self._dropout) / (1 - self._dropout)).to(x.dtype)
+        start = int(torch.randint(x.numel(), (), generator=self._random, device=self._device))
+        return x * self._kept[start : start + x.numel()].view_as(x)
+
+    def __iter__(self) -> Iterator[tuple[Batch, Lesson, Tensor]]:
         """Inputs, targets and weights, each (C, batch, ...)."""
         starts = np.cumsum([0, *self.sizes[:-1]]).tolist()
         for positions in zip(*map(self._positions, starts, self.sizes), strict=True):
@@ -73,5 +129,5 @@ class Sampler:
                 part.index_select(0, rows).unflatten(0, (len(positions), -1))
                 for part in (*self._inputs, self._forgetting, self._y, self._weights)
             )
-            kept = torch.rand(chance.shape, generator=self._random, device=self._device) >= chance
-            yield Batch(plain, ranks, codes * kept), y, weights
+            kept = self.dice(chance) >= chance
+            yield Batch(plain, ranks, codes * kept), Lesson(y, rows.view(len(positions), -1)), weights

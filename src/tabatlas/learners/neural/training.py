@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from tabatlas.core.task import Loss
-from tabatlas.learners.neural.network import Network
+from tabatlas.learners.neural.network import Batch, Network
 from tabatlas.learners.neural.sampler import Sampler
 from tabatlas.learners.protocol import Budget, Problem
 from tabatlas.networks.optimisers import AdamW, Muon
@@ -25,9 +25,16 @@ _AVERAGED_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Schedule:
-    """`level_prior` is the pull of a level's vector to zero, in rows' worth of gradient.
+    """How a network is trained.
 
-    Training has stalled once it has run `patience` times as long as it took to its best error.
+    Attributes:
+        level_prior: The pull of a level's vector to zero, in rows' worth of gradient.
+        patience: Training has stalled once it has run this many times as long as it took to its best error.
+        tolerance: An error within this share of the least counts as the best, so that luck favours no early check.
+        dropout: Of the inputs.
+        half_life: In a forecast, a row's weight halves for each such share of the rows that came after it.
+        pretraining: Self-supervised steps before the others.
+        memory: How many rows a backbone that remembers is shown.
     """
 
     steps: int
@@ -36,7 +43,12 @@ class Schedule:
     level_rate: float = 0.02
     level_prior: float = 3.0
     patience: float = 1.3
+    tolerance: float = 0
+    dropout: float = 0
+    half_life: float = math.inf
     muon: bool = True
+    pretraining: int = 0
+    memory: int = 0
 
 
 class Outcome(NamedTuple):
@@ -57,7 +69,7 @@ class _Optimiser:
     """Muon for the weight matrices, AdamW for the other parameters, and sparse steps for the level vectors."""
 
     def __init__(self, network: Network, sampler: Sampler, schedule: Schedule) -> None:
-        self._schedule, self._tables = schedule, network.tables
+        self._schedule, self._network = schedule, network
         named = dict(network.named_parameters())
         matrices = [named.pop(name) for name in list(named) if name.endswith(".weight") and schedule.muon]
         self._adam = AdamW(named.values(), beta2=0.97, weight_decay=schedule.weight_decay)
@@ -68,11 +80,13 @@ class _Optimiser:
             steps = (visits * sampler.batch / visits.new_tensor(sampler.sizes)[:, None] + 0.3).rsqrt()
             self._paces.append((steps.flatten(), (steps * schedule.level_prior / visits.clamp(min=1)).flatten()))
 
-    def step(self, factor: float) -> None:
+    def descend(self, loss: Tensor, factor: float) -> None:
+        loss.backward()
         self._muon.step(self._schedule.rate * factor)
         self._adam.step(self._schedule.rate * factor / 2)
-        for table, pace in zip(self._tables, self._paces, strict=True):
+        for table, pace in zip(self._network.tables, self._paces, strict=True):
             table.descend(self._schedule.level_rate * factor, *pace)
+        self._network.zero_grad()
 
 
 class _Course:
@@ -120,33 +134,44 @@ def train(
     budget: Budget,
     reduced: bool,
     watch: Callable[[Check], None],
+    unlabelled: list[Batch],
 ) -> Outcome:
     """Train all the copies in step, and leave them where their pooled held-out error was least.
 
     What is validated, and kept, is a running average of the weights. Raises FloatingPointError on overflow.
     """
     optimiser = _Optimiser(network, sampler, schedule)
+    precision = torch.autocast(next(network.parameters()).device.type, torch.bfloat16, enabled=reduced)
+    half_time = budget.left / 2
+    for step, batch in zip(range(1, schedule.pretraining + 1), sampler.puzzles(unlabelled), strict=False):
+        with precision:
+            inputs = network.embed(batch)
+            loss = network.backbone.puzzle(inputs, sampler.dice(inputs))
+        optimiser.descend(loss, min(step / _WARM_UP, 1))
+        if budget.left < half_time:
+            break
     course = _Course(schedule.steps, len(problem.splits[0].valid) // sampler.batch, budget)
     average = copy.deepcopy(network, {id(table): table for table in network.tables})
-    precision = torch.autocast(next(network.parameters()).device.type, torch.bfloat16, enabled=reduced)
+    memory = sampler.last_rows(schedule.memory) if network.backbone.remembers else None
     least, best, kept = math.inf, Outcome(np.empty(0), 0), {}
-    for step, (batch, y, weights) in enumerate(sampler, 1):
+    for step, (batch, lesson, weights) in enumerate(sampler, 1):
         with precision:
-            outputs = network(batch)
-        _loss(outputs, y, weights, problem.task.loss).backward()
-        optimiser.step(course.factor(step))
-        network.zero_grad()
+            outputs, penalty = network.backbone.practise(sampler.thinned(network.embed(batch)), lesson)
+        optimiser.descend(_loss(outputs, lesson.y, weights, problem.task.loss) + penalty, course.factor(step))
         course.watch_clock(step)
         if step % _AVERAGE_EVERY == 0 or step == course.end:
             _pull(average, network, min(1, _AVERAGE_EVERY / (_AVERAGED_SHARE * step)))
         if not course.is_due(step):
             continue
+        if memory:
+            with torch.no_grad():
+                average.backbone.remember(average.embed(memory[0]), *memory[1:])
         with precision:
             held_out = validate(average)
         if not np.isfinite(held_out).all():
             raise FloatingPointError("training overflowed")
-        if (error := problem.error(held_out)) < least:
-            least, best, kept = error, Outcome(held_out, step), copy.deepcopy(average.state_dict())
+        if (error := problem.error(held_out)) < least * (1 + schedule.tolerance):
+            least, best, kept = min(error, least), Outcome(held_out, step), copy.deepcopy(average.state_dict())
         watch(Check(average, step, step / course.end, error))
         stalled = step >= max(schedule.patience * best.steps + 2 * _WARM_UP, 2 * max(sampler.sizes) / sampler.batch)
         if step >= course.end or (stalled and error > 1.005 * least):
@@ -159,13 +184,16 @@ def train(
 
 @torch.no_grad()
 def _pull(average: Network, network: Network, share: float) -> None:
-    means, values = ([*each.parameters(), *each.backbone.buffers()] for each in (average, network))
+    """Remembered rows are not averaged: they are taken in anew before each check."""
+    buffers = not network.backbone.remembers
+    means, values = ([*each.parameters(), *(each.backbone.buffers() if buffers else ())] for each in (average, network))
     for mean, value in zip(means, values, strict=True):
         mean.lerp_(value, share)
 
 
 def _loss(outputs: Tensor, y: Tensor, weights: Tensor, kind: Loss) -> Tensor:
     """Each member is judged alone. Copies are summed, so that each learns as it would by itself."""
+    y, weights = y[:, : outputs.shape[2]], weights[:, : outputs.shape[2]]
     if kind == "cross_entropy":
         logs = outputs.mT.log_softmax(2)  # Along the rows, a softmax over two classes is far quicker.
         losses = -logs.gather(2, y[:, None, None].expand(-1, outputs.shape[1], 1, -1))[:, :, 0]

@@ -1,0 +1,1 @@
+"""CatBoost and XGBoost: boosters of other makers, as extras."""

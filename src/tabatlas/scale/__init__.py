@@ -1,0 +1,1 @@
+"""Tables that outgrow memory, and work that outgrows one machine."""
