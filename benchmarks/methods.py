@@ -15,7 +15,7 @@ def _predictor(model, about, prepare=lambda X: X):
     def predict(X):
         return (model.predict if about["task"] == "regression" else model.predict_proba)(prepare(X))
 
-    predict.interval = getattr(model, "predict_interval", None)
+    predict.model, predict.interval = model, getattr(model, "predict_interval", None)
     return predict
 
 

@@ -1,21 +1,17 @@
-"""How quickly a default model predicts, from Python and from the command line, beside CatBoost.
+"""How quickly a default model predicts, from Python and from the command line, beside its peers.
 
-python benchmarks/prediction_speed.py FOLDER [--table rossmann]
+python benchmarks/prediction_speed.py FOLDER [--table rossmann] [--methods tabatlas,catboost]
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 from accuracy import load_protocol
-from harness import print_markdown
+from harness import print_markdown, run_command
 from methods import METHODS
-
-from tabatlas import AtlasClassifier, AtlasRegressor
 
 
 def seconds(function, *arguments, repeats):
@@ -27,31 +23,28 @@ def seconds(function, *arguments, repeats):
     return np.median(times)
 
 
-def rates(predict, rows):
-    return (
-        f"{seconds(predict, rows[:1], repeats=101) * 1000:.1f} ms",
-        f"{len(rows) / seconds(predict, rows, repeats=3):,.0f}",
-    )
+def measure(method, split):
+    predict, rows = METHODS[method](split.about, None)(split.X_train, split.y_train), split.X_test
+    one, rate = seconds(predict, rows[:1], repeats=101), len(rows) / seconds(predict, rows, repeats=3)
+    line = [method, f"{one * 1000:.1f} ms", f"{rate:,.0f}"]
+    if method != "tabatlas":
+        return [*line, "", ""]
+    with tempfile.TemporaryDirectory() as folder:
+        saved, few = Path(folder) / "model.atlas", Path(folder) / "rows.csv"
+        predict.model.save(saved)
+        rows[:100].to_csv(few, index=False)
+        cold = seconds(run_command, "predict", saved, few, repeats=3)
+        return [*line, f"{saved.stat().st_size / 1e6:.1f} MB", f"{cold:.1f} s"]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--table", default="rossmann")
+    parser.add_argument("--methods", default="tabatlas,catboost")
     options = parser.parse_args()
     (split,) = load_protocol(options.folder).splits(options.folder, [options.table])
-    model = (AtlasRegressor if split.about["task"] == "regression" else AtlasClassifier)().fit(
-        split.X_train, split.y_train
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        saved, rows = Path(folder) / "model.atlas", Path(folder) / "rows.csv"
-        model.save(saved)
-        split.X_test[:100].to_csv(rows, index=False)
-        command = [sys.executable, "-m", "tabatlas", "predict", saved, rows]
-        cold = seconds(lambda: subprocess.run(command, check=True, capture_output=True), repeats=3)
-        ours = [*rates(model.predict, split.X_test), f"{saved.stat().st_size / 1e6:.1f} MB", f"{cold:.1f} s"]
-    theirs = rates(METHODS["catboost"](split.about, None)(split.X_train, split.y_train), split.X_test)
     print_markdown(
         ["Method", "One row", "Rows a second", "File", "Command line, 100 rows"],
-        [["tabatlas", *ours], ["CatBoost", *theirs, "", ""]],
+        (measure(method, split) for method in options.methods.split(",")),
     )

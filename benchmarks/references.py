@@ -162,9 +162,15 @@ def pytabkit(about, time_limit):
             if table.regression
             else TabR_S_D_Classifier(val_metric_name="cross_entropy", **settings)
         )
-        rows = _frame(table.numbers, table.codes)
-        model.fit(rows, table.y, val_idxs=table.valid, cat_col_names=[name for name in rows if name[0] == "c"] or None)
-        return lambda *inputs: (model.predict if table.regression else model.predict_proba)(_frame(*inputs))
+
+        def matrix(numbers, codes):
+            """One-hot, as TabR reads categories. The package's own category encoder fails on some tables."""
+            return np.hstack(
+                [numbers, *(codes[:, [i]] == np.arange(1, n) for i, n in enumerate(table.levels))], dtype="float32"
+            )
+
+        model.fit(matrix(table.numbers, table.codes), table.y, val_idxs=table.valid)
+        return lambda *inputs: (model.predict if table.regression else model.predict_proba)(matrix(*inputs))
 
     return _network(train)(about)
 

@@ -111,7 +111,8 @@ def test_inspect_prints_the_schema_and_names_stay_text(cli, table):
         ("predict shops.csv shops.csv", "not a tabatlas model"),
         ("predict none.atlas shops.csv", "tabatlas fit"),
         ("predict none.atlas shops.csv -o out.xlsx", "out.csv"),
-        ("inspect .", "Cannot read"),
+        ("inspect shops.csv --separator ab", "one ASCII character"),
+        ("fit shops.csv --target sales --models tabpfn-3", "TabPFN-3"),
         ("pretrain -o run --recipe tinny", "Did you mean 'tiny'?"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from tabatlas import AtlasError, AtlasRegressor, load
 from tabatlas.core.atomic import replacing
 from tabatlas.report import write_report
+from tabatlas.storage.model_file import _sums
 
 DATA = Path(__file__).parent / "data"
 
@@ -62,6 +64,57 @@ def test_a_damaged_or_foreign_file_is_refused(saved, damage):
     saved.write_bytes(damage(saved.read_bytes()))
     with pytest.raises(AtlasError, match="not a tabatlas model, or is damaged"):
         load(saved)
+
+
+def rewritten(path, change, sums):
+    """The archive after `change(entries)`. With `sums`, it is made to look unaltered."""
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    change(entries)
+    if sums:
+        entries["sha256.json"] = json.dumps(_sums(entries))
+    with zipfile.ZipFile(other := path.with_name("other.atlas"), "w") as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+    return other
+
+
+@pytest.mark.parametrize(("old", "new"), [(b'"weight": 1.0', b'"weight": 0.5'), (b'"format": 2', b'"format": 1')])
+def test_an_edited_file_is_refused(saved, old, new):
+    def edit(entries):
+        entries["model.json"] = entries["model.json"].replace(old, new)
+
+    with pytest.raises(AtlasError, match="has been altered"):
+        load(rewritten(saved, edit, sums=False))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement"),
+    [
+        (rb"split_feature=\d+", b"split_feature=99999999"),
+        (rb"left_child=-?\d+", b"left_child=0"),
+        (rb"right_child=-?\d+", b"right_child=-70000"),
+        (rb"num_leaves=\d+", b"num_leaves=2000000000"),
+        (rb"num_class=1", b"num_class=0"),
+        (rb"leaf_value=\S+", b"leaf_value=x"),
+    ],
+)
+def test_malformed_trees_never_reach_their_parser(saved, pattern, replacement):
+    def edit(entries):
+        entries["blobs/0"] = re.sub(pattern, replacement, entries["blobs/0"], count=1)
+
+    with pytest.raises(AtlasError, match="is damaged"):
+        load(rewritten(saved, edit, sums=True))
+
+
+def test_a_file_can_name_neither_code_nor_a_place_to_write(saved, tmp_path):
+    def edit(entries):
+        entries["../outside"] = b"x"
+        entries["model.json"] = entries["model.json"].replace(b'{"lightgbm":', b'{"os:system":')
+
+    with pytest.raises(AtlasError, match="no model 'os:system'"):
+        load(rewritten(saved, edit, sums=True))
+    assert not (tmp_path.parent / "outside").exists()
 
 
 def test_a_newer_format_is_refused(saved):

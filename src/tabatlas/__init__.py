@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from tabatlas.estimators.incontext import InContextClassifier, InContextRegressor
     from tabatlas.estimators.loading import load
     from tabatlas.learners.options import MLP, FTTransformer, TabNet, TabR, TabTransformer
+    from tabatlas.scale.cluster import Cluster
+    from tabatlas.scale.files import predict_file
     from tabatlas.tables.files import read_table
 
 __all__ = [
@@ -17,6 +19,7 @@ __all__ = [
     "AtlasClassifier",
     "AtlasError",
     "AtlasRegressor",
+    "Cluster",
     "EntityEncoder",
     "FTTransformer",
     "InContextClassifier",
@@ -25,6 +28,7 @@ __all__ = [
     "TabR",
     "TabTransformer",
     "load",
+    "predict_file",
     "read_table",
 ]
 
@@ -33,11 +37,13 @@ _HOMES = {
     "AtlasClassifier": "estimators.atlas",
     "AtlasError": "core.errors",
     "AtlasRegressor": "estimators.atlas",
+    "Cluster": "scale.cluster",
     "EntityEncoder": "estimators.entity_encoder",
     "InContextClassifier": "estimators.incontext",
     "InContextRegressor": "estimators.incontext",
     **dict.fromkeys(("MLP", "FTTransformer", "TabNet", "TabR", "TabTransformer"), "learners.options"),
     "load": "estimators.loading",
+    "predict_file": "scale.files",
     "read_table": "tables.files",
 }
 

@@ -103,7 +103,7 @@ def test_a_workbook_with_several_tables_asks_which(tmp_path):
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
-        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "t.csv", "Line 3 has 2 cells where 3 are expected"),
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "t.csv", "Line 3 has 2 cells .* before column 'c'.* --pad-rows"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "t.csv", "Line 3 has 3 cells where 2 are expected"),
         ("a,b\n" + "1,2\n" * 500 + "3", "t.csv", "Line 502 has 1 cells"),
         ('a,b\n1,x\n2,"y\n3,z\n', "t.csv", "never closes"),

@@ -5,6 +5,7 @@ Commands import the library inside their bodies, so that `--help` answers at onc
 
 import gc
 import os
+import signal
 import sys
 
 import typer
@@ -71,4 +72,5 @@ def _fail(message: str, status: int) -> int:
 
 def main() -> None:
     gc.set_threshold(100_000)  # Importing torch and scikit-learn would set off hundreds of fruitless collections.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a plain kill clears up as Ctrl-C does.
     sys.exit(run(sys.argv[1:]))

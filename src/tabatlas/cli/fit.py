@@ -11,6 +11,7 @@ from tabatlas.cli import options as o
 from tabatlas.cli.display import print_json, print_table, records, reporting, say
 from tabatlas.cli.report import write_beside
 from tabatlas.core.errors import AtlasError
+from tabatlas.core.paths import check_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +22,7 @@ class TaskName(StrEnum):
     regression = "regression"
 
 
+@o.with_file_options
 def fit(
     file: o.File,
     target: Annotated[str, Option(help="The column to predict.", show_default=False)],
@@ -46,15 +48,13 @@ def fit(
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
     device: o.Device = "auto",
     n_jobs: o.Threads = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    cluster: o.Cluster = None,
+    reading: o.FileOptions = o.PLAIN,
     as_json: o.Json = False,
 ) -> None:
     """Fit, validate and blend the models, print the leaderboard, and save the result."""
     output = output or Path(Path(file.name.removesuffix(".gz")).stem + ".atlas")
-    o.check_output(output, file)
+    check_output(output, file)
     if output.is_file() and output.stat().st_size and output.suffix != ".atlas" and not _is_model(output):
         raise AtlasError(f"{output} exists and is not a model, so it is left as it is. Give -o another name.")
     from tabatlas.cli.target import column, labelled_rows
@@ -63,8 +63,8 @@ def fit(
 
     names = "auto" if models == "auto" else [name.strip() for name in models.split(",")]
     check_models(names, non_commercial)
-    with reporting():
-        cells = o.read_file(file, header, sheet, decimal, day_first)
+    with reporting(), o.on_cluster(cluster):
+        cells = o.read_file(file, reading)
         regression = _is_regression(column(cells, target), task, metric)
         X, y = labelled_rows(cells, column(cells, target), regression)
         weights = None if weight is None else column(X, weight)

@@ -8,14 +8,12 @@ from tabatlas.cli import options as o
 from tabatlas.cli.display import print_json, print_table, records, reporting, say
 
 
+@o.with_file_options
 def inspect(
     file: o.File,
     target: Annotated[str | None, Option(help="The column to predict. It helps to tell ids from quantities.")] = None,
     kind: o.Kinds = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    reading: o.FileOptions = o.PLAIN,
     as_json: o.Json = False,
 ) -> None:
     """Show what each column is taken to be, and why."""
@@ -27,7 +25,7 @@ def inspect(
     from tabatlas.tables.target import guess_task
 
     with reporting():
-        X, targets = o.read_file(file, header, sheet, decimal, day_first), None
+        X, targets = o.read_file(file, reading), None
         say(f"{len(X):,} rows, {X.shape[1]:,} columns.")
         if target is not None:
             guess = guess_task(column(X, target))

@@ -7,6 +7,7 @@ from typer import Argument, Option
 from tabatlas.cli import options as o
 from tabatlas.cli.display import print_json, print_table, records, say
 from tabatlas.core.errors import AtlasError
+from tabatlas.core.paths import check_output
 
 Column = Annotated[str, Argument(help="A category column.", show_default=False)]
 
@@ -26,7 +27,7 @@ def embeddings(
     if projector and (output is None or output.suffix.lower() != ".tsv"):
         raise AtlasError("--projector writes two TSV files. Name the first with -o NAME.tsv.")
     if output is not None:
-        o.check_output(output, model)
+        check_output(output, model)
         check_writable(output)
     table = o.open_model(model, "embeddings", checkpoint).embeddings(column)
     if output is not None and projector:

@@ -1,28 +1,28 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import fields
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from tabatlas.core.errors import AtlasError
+from tabatlas.tables.options import FileOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-File = Annotated[Path, Argument(help="A CSV, TSV, Parquet, Excel or JSON Lines file.", show_default=False)]
+File = Annotated[
+    Path, Argument(help="A CSV, TSV, Parquet, Excel or JSON Lines file, or a folder of partitions.", show_default=False)
+]
 Model = Annotated[Path, Argument(help="A file from `tabatlas fit`.", show_default=False)]
 TableOutput = Annotated[
     Path | None,
     Option("--output", "-o", help="A .csv, .tsv, .parquet or .jsonl file. By default, CSV on standard output."),
-]
-Header = Annotated[
-    bool | None, Option("--header/--no-header", help="Whether the first row names the columns.", show_default=False)
-]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
-Decimal = Annotated[str | None, Option(help="The decimal mark, '.' or ',', where the file does not show it.")]
-DayFirst = Annotated[
-    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.", show_default=False)
 ]
 Kinds = Annotated[
     list[str] | None,
@@ -31,21 +31,60 @@ Kinds = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON, for a script.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[int | None, Option("--n-jobs", help="Threads. All physical cores by default.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers do the work.")]
 MovedCheckpoint = Annotated[
     Path | None, Option("--checkpoint", help="Where the model's in-context weights are now, if they have moved.")
 ]
 
 
-def read_file(
-    file: Path, header: bool | None, sheet: str | None, decimal: Any, day_first: bool | None
-) -> "pd.DataFrame":
+_FILE_OPTIONS = {
+    "header": Option("--header/--no-header", help="Whether the first row names the columns.", show_default=False),
+    "sheet": Option(help="The sheet of a workbook."),
+    "decimal": Option(help="The decimal mark, '.' or ',', where the file does not show it."),
+    "day_first": Option("--day-first/--month-first", help="How to read 01/02/2024.", show_default=False),
+    "separator": Option(help="One character, tab or space. By default, found from the file."),
+    "pad_rows": Option("--pad-rows", help="Fill rows that end early with empty cells."),
+}
+PLAIN = FileOptions()
+
+
+def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show the command's `reading` parameter to the user as one option for each of its fields."""
+
+    @wraps(command)
+    def gathered(*arguments: Any, **named: Any) -> None:
+        reading = FileOptions(**{name: named.pop(name) for name in _FILE_OPTIONS if name in named})
+        command(*arguments, reading=reading, **named)
+
+    own = [parameter for name, parameter in signature(command).parameters.items() if name != "reading"]
+    added = [
+        Parameter(
+            field.name,
+            Parameter.KEYWORD_ONLY,
+            default=field.default,
+            annotation=Annotated[field.type, _FILE_OPTIONS[field.name]],
+        )
+        for field in fields(FileOptions)
+    ]
+    gathered.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+    return gathered
+
+
+def read_file(file: Path, reading: FileOptions) -> "pd.DataFrame":
     """The cells, untyped: the schema decides how to read them at fit, and replays that at predict."""
     from tabatlas.tables.files import read_cells
 
-    cells = read_cells(file, header=header, sheet=sheet, decimal=decimal, day_first=day_first)
+    cells = read_cells(file, reading)
     if not len(cells):
         raise AtlasError(f"{file} has no rows below its header.")
     return cells
+
+
+def on_cluster(address: str | None) -> AbstractContextManager[Any]:
+    from tabatlas.scale.cluster import Cluster
+
+    return nullcontext() if address is None else Cluster(address)
 
 
 def open_model(path: Path, needs: str, checkpoint: Path | None, device: str = "auto", n_jobs: int | None = None) -> Any:
@@ -63,13 +102,3 @@ def parse_kinds(pairs: list[str] | None) -> dict[str, str] | None:
         if "=" not in pair:
             raise AtlasError(f"--kind {pair} has no '='. Write it as COLUMN=KIND, such as Store=category.")
     return {pair.rpartition("=")[0]: pair.rpartition("=")[2].strip().lower() for pair in pairs} if pairs else None
-
-
-def check_output(output: Path, *inputs: Path) -> None:
-    """Raise before the work, rather than after it, if the result could not or must not be written there."""
-    if output.is_dir():
-        raise AtlasError(f"{output} is a folder. Give -o a file name.")
-    if not output.parent.is_dir():
-        raise AtlasError(f"There is no folder {output.parent}. Create it, or give -o another path.")
-    if output.exists() and any(source.exists() and output.samefile(source) for source in inputs):
-        raise AtlasError(f"{output} is an input, and would be overwritten. Give -o another name.")

@@ -1,15 +1,17 @@
 """`tabatlas predict` and `tabatlas evaluate`."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from tabatlas.cli import options as o
 from tabatlas.cli.display import print_json, print_table, reporting, say
 from tabatlas.core.errors import AtlasError
+from tabatlas.core.paths import check_output
 
 
+@o.with_file_options
 def predict(
     model: o.Model,
     file: o.File,
@@ -19,50 +21,24 @@ def predict(
     checkpoint: o.MovedCheckpoint = None,
     device: o.Device = "auto",
     n_jobs: o.Threads = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    cluster: o.Cluster = None,
+    reading: o.FileOptions = o.PLAIN,
 ) -> None:
     """Write the file's rows again, with a `prediction` column."""
-    import pandas as pd
+    from tabatlas.scale.files import predict_file
+    from tabatlas.tables.output import check_writable
 
-    from tabatlas.tables.files import PARQUET, with_types
-    from tabatlas.tables.layout import unique_names
-    from tabatlas.tables.output import check_writable, keeps_types, write_table
-
-    if output is not None:
-        o.check_output(output, file, model)
+    if output is not None and not file.is_dir():
+        check_output(output, file, model)
         check_writable(output)
-    with reporting():
-        cells = o.read_file(file, header, sheet, decimal, day_first)
+    with reporting(), o.on_cluster(cluster):
         estimator = o.open_model(model, "predict", checkpoint, device, n_jobs)
-        added = _predictions(estimator, cells, probabilities, interval)
-        names = unique_names([*cells.columns, *added])[cells.shape[1] :]
-        if names[0] != "prediction":
-            say(f"The file has a column named prediction, so the new one is {names[0]}.")
-        if keeps_types(output) and file.suffix.lower() not in PARQUET:
-            cells = with_types(cells)
-        write_table(pd.concat([cells, pd.DataFrame(added).set_axis(names, axis=1)], axis=1), output)
+        rows = predict_file(estimator, file, output, probabilities=probabilities, interval=interval, **vars(reading))
     if output is not None:
-        say(f"Wrote {len(cells):,} rows to {output}.")
+        say(f"Wrote {rows:,} rows to {output}.")
 
 
-def _predictions(estimator: Any, cells: Any, probabilities: bool, interval: float | None) -> dict[str, Any]:
-    if hasattr(estimator, "classes_"):
-        if interval is not None:
-            raise AtlasError("The model predicts classes, which have no interval. Use --probabilities.")
-        chances = estimator.predict_proba(cells)
-        columns = {f"probability_{label}": column for label, column in zip(estimator.classes_, chances.T, strict=True)}
-        return {"prediction": estimator.classes_[chances.argmax(1)]} | (columns if probabilities else {})
-    if probabilities:
-        raise AtlasError("The model predicts a number, which has no class probabilities. Use --interval 0.9.")
-    added = {"prediction": estimator.predict(cells)}
-    if interval is not None:
-        added["prediction_low"], added["prediction_high"] = estimator.predict_interval(cells, interval).T
-    return added
-
-
+@o.with_file_options
 def evaluate(
     model: o.Model,
     file: o.File,
@@ -70,10 +46,7 @@ def evaluate(
     checkpoint: o.MovedCheckpoint = None,
     device: o.Device = "auto",
     n_jobs: o.Threads = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    reading: o.FileOptions = o.PLAIN,
     as_json: o.Json = False,
 ) -> None:
     """Score a model on rows whose target is known."""
@@ -84,7 +57,7 @@ def evaluate(
     from tabatlas.core.metrics import METRICS
 
     with reporting():
-        cells = o.read_file(file, header, sheet, decimal, day_first)
+        cells = o.read_file(file, reading)
         estimator = o.open_model(model, "predict", checkpoint, device, n_jobs)
         if (name := target or estimator.target_name_) is None:
             raise AtlasError(f"{model} was fitted on a target without a name. Name its column with --target.")

@@ -8,6 +8,7 @@ from typer import Option
 from tabatlas.cli import options as o
 from tabatlas.cli.display import say
 from tabatlas.core.errors import AtlasError
+from tabatlas.core.paths import check_output
 
 
 def report(
@@ -21,7 +22,7 @@ def report(
     from tabatlas.report import is_replaceable, write_report
 
     page = output or model.with_suffix(".html")
-    o.check_output(page, model)
+    check_output(page, model)
     if output is None and not is_replaceable(page):
         raise AtlasError(f"{page} exists and is not a report, so it is left as it is. Name the page with -o.")
     write_report(o.open_model(model, "embeddings", checkpoint), page)

@@ -25,5 +25,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, os.fspath(draft)):
+            raise
+        raise OSError(error.errno, f"{error.strerror}, so {path} was not written") from error
     finally:
         draft.unlink(missing_ok=True)

@@ -9,7 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tabatlas.core import limits
 from tabatlas.core.errors import AtlasError
+from tabatlas.core.machine import memory_objection
 from tabatlas.core.metrics import METRICS, Metric, find_metric
 
 Loss = Literal["squared", "absolute", "cross_entropy"]
@@ -34,6 +36,13 @@ class Task:
                 raise AtlasError(
                     f"The target has only one class, {classes.tolist()[0]!r}. There is nothing to predict."
                 )
+            if len(classes) > limits.CLASSES:
+                raise AtlasError(
+                    f"The target has {len(classes):,} classes, and the limit is {limits.CLASSES:,}. "
+                    "If it is an amount, it calls for regression."
+                )
+            if len(classes) > 100 and (objection := memory_objection(16 * len(y) * len(classes))):
+                raise AtlasError(f"With {len(classes):,} classes, {objection}. Use fewer rows or classes.")
             return cls(chosen, classes)
         if chosen.name == "mape" and (zeros := int((y == 0).sum())):
             raise AtlasError(f"mape divides by the target, which is 0 in {zeros:,} rows. Use mae or rmse.")

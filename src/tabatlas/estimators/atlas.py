@@ -18,7 +18,7 @@ from tabatlas.core.errors import AtlasError
 from tabatlas.core.metrics import figure
 from tabatlas.core.task import Task
 from tabatlas.estimators.base import Classifies, Regresses, TableEstimator
-from tabatlas.estimators.inputs import as_coverage, as_target
+from tabatlas.estimators.inputs import as_target
 from tabatlas.estimators.mapping import Maps, mapped_columns
 from tabatlas.estimators.preparation import Options, Prepared
 from tabatlas.features.encoder import Encoder
@@ -208,14 +208,8 @@ class AtlasRegressor(Regresses, _Atlas):
 
     _saved_as = "atlas-regressor"
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
-        """(rows, 2) bounds that should hold this share of the targets. They are calibrated on held-out rows."""
-        coverage = as_coverage(coverage)
-        standardised = self._apply(X, lambda rows: self._bounds(rows, coverage))
-        return self._task.unscale(standardised)
-
-    def _bounds(self, rows: Rows, coverage: float) -> np.ndarray:
-        """On the standardised scale. An unknown level adds the spread of the known ones' effects."""
+    def _bounds(self, rows: Rows, coverage: float, with_prediction: bool) -> np.ndarray:
+        """Calibrated on held-out rows. An unknown level adds the spread of the known ones' effects."""
         atlas, cold = self._predictor, np.zeros((len(rows), 1))
         assert atlas.intervals is not None
         for index in self._maps.columns:
@@ -226,4 +220,4 @@ class AtlasRegressor(Regresses, _Atlas):
         reach = np.hypot(
             atlas.intervals.reach(rows, predicted[:, 0], coverage), ndtri((1 + coverage) / 2) * np.sqrt(cold)
         )
-        return predicted + reach * [-1, 1]
+        return np.hstack([predicted - reach[:, :1], *[predicted] * with_prediction, predicted + reach[:, 1:]])

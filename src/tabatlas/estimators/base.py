@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 from tabatlas.core import progress
 from tabatlas.core.errors import TableError
 from tabatlas.core.licences import restrictions
+from tabatlas.core.limits import check_columns
 from tabatlas.core.machine import thread_count
 from tabatlas.core.task import Task
-from tabatlas.estimators.inputs import as_seed, as_table, as_target, as_weights
+from tabatlas.estimators.inputs import as_coverage, as_seed, as_table, as_target, as_weights
 from tabatlas.estimators.preparation import Options, Prepared, prepare
 from tabatlas.features.encoder import Encoder
 from tabatlas.features.rows import Rows
@@ -26,7 +27,8 @@ from tabatlas.storage.model_file import write_model
 from tabatlas.storage.settings import plain_setting, restored_setting
 from tabatlas.tables.levels import UNKNOWN
 
-_PIECE = 50_000
+_PIECE, _PIECE_CELLS = 50_000, 2_000_000
+_UNSEEN = "{share:.1%} of the rows ({count:,}) have a value of {subject!r} that was not seen at fit."
 
 
 class TableEstimator(BaseEstimator, ABC):
@@ -52,6 +54,7 @@ class TableEstimator(BaseEstimator, ABC):
     def _fit(self, X: Any, y: Any, sample_weight: Any, unlabelled: Any = None) -> Self:
         clock, runtime = Budget(), self._runtime()
         frame, _ = as_table(X)
+        check_columns(frame.shape[1])
         options = self._options(y)
         target, weights = as_target(y, len(frame), options.regression), as_weights(sample_weight, len(frame))
         prepared = prepare(frame, target, weights, options, as_seed(self.random_state), runtime)
@@ -120,10 +123,10 @@ class TableEstimator(BaseEstimator, ABC):
             raise TableError("The table has no rows to predict.")
         rows = self._encoder(frame)
         for field, count in zip(self._encoder.fields.codes, (rows.codes == UNKNOWN).sum(0), strict=True):
-            if count and not field.twin:
-                name, share = self._encoder.schema.used[field.source].name, count / len(rows)
-                progress.note(f"{share:.1%} of the rows ({count:,}) have a value of {name!r} that was not seen at fit.")
-        return np.concatenate([function(rows[start : start + _PIECE]) for start in range(0, len(rows), _PIECE)])
+            if not field.twin:
+                progress.tally(progress.Count(_UNSEEN, int(count), len(rows), self._encoder.fields.names[field.source]))
+        size = min(_PIECE, 1 + _PIECE_CELLS // (rows.numbers.shape[1] + rows.codes.shape[1] + self._task.outputs))
+        return np.concatenate([function(rows[start : start + size]) for start in range(0, len(rows), size)])
 
     def _predictions(self, X: Any) -> np.ndarray:
         outputs = self._apply(X, lambda rows: self._predictor.predict(rows))
@@ -186,3 +189,13 @@ class Regresses(RegressorMixin, TableEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The target's estimate for each row, in its own units."""
         return self._predictions(X)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, with_prediction: bool = False) -> np.ndarray:
+        """(rows, 2) bounds that should hold this share of the targets; (rows, 3) with the prediction between them."""
+        coverage = as_coverage(coverage)
+        standardised = self._apply(X, lambda rows: self._bounds(rows, coverage, with_prediction))
+        return self._task.unscale(standardised)
+
+    @abstractmethod
+    def _bounds(self, rows: Rows, coverage: float, with_prediction: bool) -> np.ndarray:
+        """On the standardised scale."""

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError
 from tabatlas.estimators.base import Classifies, Regresses, TableEstimator
-from tabatlas.estimators.inputs import as_coverage
 from tabatlas.estimators.preparation import Options, Prepared
+from tabatlas.features.rows import Rows
 from tabatlas.learners.catalogue import find_learner
 from tabatlas.learners.protocol import Budget, Predictor, Runtime, State
 
@@ -125,7 +125,7 @@ class InContextRegressor(Regresses, _InContext):
         standardised = self._apply(X, lambda rows: self._predictor.quantiles(rows, levels))
         return self._task.unscale(standardised)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
-        """(rows, 2): the central quantiles. Unlike `AtlasRegressor`'s, they are not calibrated on held-out rows."""
-        tail = (1 - as_coverage(coverage)) / 2
-        return self.predict_quantiles(X, [tail, 1 - tail])
+    def _bounds(self, rows: Rows, coverage: float, with_prediction: bool) -> np.ndarray:
+        """The central quantiles. Unlike `AtlasRegressor`'s, they are not calibrated on held-out rows."""
+        bounds = self._predictor.quantiles(rows, np.array([1 - coverage, 1 + coverage]) / 2)
+        return np.insert(bounds, 1, self._predictor.predict(rows)[:, 0], axis=1) if with_prediction else bounds

@@ -35,6 +35,12 @@ class Maps:
             self._drawn[index] = self.surveyor.draw(index, self.model)
         return self._drawn[index]
 
+    def part(self, index: int, codes: np.ndarray) -> Map:
+        """A map that is right for these codes at least."""
+        if index in self._drawn or 2 * len(codes) > len(self.surveyor.counts[index]):
+            return self.of(index)
+        return self.surveyor.draw(index, self.model, only=codes)
+
     def cold_variance(self, index: int) -> float:
         if index not in self._cold:
             self._cold[index] = self.surveyor.cold_variance(index, self.model)

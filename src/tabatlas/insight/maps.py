@@ -17,6 +17,7 @@ from tabatlas.tables.levels import UNKNOWN
 
 _PROBES, _FEWEST_PROBES = 64, 8
 _MOST_RESPONSES = 80_000
+_AXIS_LEVELS = 20_000
 _MOST_DIMENSIONS = 16
 _EXPLAINED = 0.995
 _PIECE = 50_000
@@ -62,15 +63,22 @@ class Surveyor:
         sample = rows[rng.permutation(len(rows))[:2000]]
         return cls(counts, Rows(numbers, codes), {index: _companions(fields, rows, sample, index) for index in mapped})
 
-    def draw(self, index: int, model: Predictor, like: Map | None = None) -> Map:
-        """The map of one code column. `like` lends its axes, so that the maps of several models can be mixed."""
+    def draw(self, index: int, model: Predictor, like: Map | None = None, only: np.ndarray | None = None) -> Map:
+        """The map of one code column. `like` lends its axes, so that the maps of several models can be mixed.
+
+        With `only`, the other codes may be left at zero, which in a column of a million saves most of the time.
+        """
         levels = len(self.counts[index])
         probes = self.probes[: int(np.clip(_MOST_RESPONSES // levels, _FEWEST_PROBES, _PROBES))]
-        responses = self._respond(index, np.arange(levels), probes, model, self.companions[index])
+        step = max(1, levels // _AXIS_LEVELS)
+        codes = np.arange(levels) if only is None else np.union1d(only, np.arange(0, levels, step))
+        responses = self._respond(index, codes, probes, model, self.companions[index])
         responses -= responses[0]
-        flat = responses.reshape(levels, -1) / np.float32(np.sqrt(len(probes)))
-        axes = _principal_axes(flat, self.counts[index]) if like is None else like.axes
-        return Map(flat @ axes, responses.mean(1), axes)
+        flat = responses.reshape(len(codes), -1) / np.float32(np.sqrt(len(probes)))
+        axes = like.axes if like else _principal_axes(flat[codes % step == 0], self.counts[index][::step])
+        vectors, effects = (np.zeros((levels, width), np.float32) for width in (axes.shape[1], responses.shape[2]))
+        vectors[codes], effects[codes] = flat @ axes, responses.mean(1)
+        return Map(vectors, effects, axes)
 
     def cold_variance(self, index: int, model: Predictor) -> float:
         """The mean square by which a prediction would move if an unknown level turned out to be a known one."""
@@ -134,8 +142,7 @@ def _companions(fields: Fields, rows: Rows, sample: Rows, index: int) -> Compani
 
 def _principal_axes(responses: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """As many as hold nearly all the variance, led by the well-known levels. Each points to higher responses."""
-    step = max(1, len(responses) // 20_000)
-    weighted = responses[::step] * np.sqrt(np.log1p(counts[::step]))[:, None]
+    weighted = responses * np.sqrt(np.log1p(counts))[:, None]
     _, sizes, axes = np.linalg.svd(weighted, full_matrices=False)
     shares = np.cumsum(np.square(sizes)) / (np.square(sizes).sum() or 1)
     axes = axes[: np.clip(np.searchsorted(shares, _EXPLAINED) + 1, 2, _MOST_DIMENSIONS)]

@@ -80,7 +80,7 @@ class _Grower:
 
     def first(self, rounds: int) -> lgb.Booster:
         """The first rounds' trees, free of the training rows."""
-        return trees_from_text(trees_to_text(self.booster, rounds))
+        return trees_from_text(trees_to_text(self.booster, rounds), trusted=True)
 
     def grow(self, rounds: int) -> None:
         done = self.booster.current_iteration()

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 import lightgbm as lgb
 from lightgbm.basic import _LIB
 
+from tabatlas.learners.tree_text import checked_trees
+
 MACOS = sys.platform == "darwin"
 _lock = threading.Lock()
 
@@ -22,9 +24,10 @@ def trees_to_text(booster: lgb.Booster, rounds: int | None = None) -> bytes:
         return booster.model_to_string(num_iteration=rounds).encode()
 
 
-def trees_from_text(text: bytes) -> lgb.Booster:
+def trees_from_text(text: bytes, trusted: bool = False) -> lgb.Booster:
+    model = text.decode() if trusted else checked_trees(text)
     with _capped():
-        return lgb.Booster(model_str=text.decode())
+        return lgb.Booster(model_str=model)
 
 
 @contextmanager

@@ -12,9 +12,8 @@ import torch
 from torch import distributed
 from torch.utils.data import DataLoader, Dataset
 
-from tabatlas.core.atomic import replacing
 from tabatlas.core.errors import AtlasError
-from tabatlas.learners.incontext.checkpoint_files import write_checkpoint, write_official
+from tabatlas.learners.incontext.checkpoint_files import write_checkpoint, write_official, write_tensors
 from tabatlas.networks.hardware import resolve_device
 from tabatlas.networks.incontext.graph import InContextNetwork
 from tabatlas.pretrain.episodes import Episode, sample_episode, step_shape
@@ -150,8 +149,8 @@ def _resume(trainer: Trainer, path: Path) -> Status:
 def _save(trainer: Trainer, status: Status, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     network = trainer.average
-    with replacing(folder / "run.pt") as stream:
-        torch.save({"architecture": asdict(network.size), "trainer": trainer.state(), "status": asdict(status)}, stream)
+    state = {"architecture": asdict(network.size), "trainer": trainer.state(), "status": asdict(status)}
+    write_tensors(state, folder / "run.pt")
     write_checkpoint(network, folder / "weights.safetensors")
     for name, outputs in ("classifier", network.size.classes), ("regressor", network.size.quantiles):
         if outputs:

@@ -103,10 +103,11 @@ def _confusion(task: Task, evidence: Evidence) -> dict[str, Any]:
 
 
 def _map(maps: Maps, index: int, task: Task, unseen: float) -> dict[str, Any]:
-    found, counts, levels = maps.of(index), maps.surveyor.counts[index][1:], maps.columns[index].levels
+    counts, levels = maps.surveyor.counts[index][1:], maps.columns[index].levels
     assert levels is not None
     shown = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-    output = int(found.effects.var(0).argmax())
+    found = maps.part(index, shown + 1)
+    output = int(found.effects[shown + 1].var(0).argmax())
     effects = found.effects[1:, output].astype(np.float64)
     if task.classes is not None:
         unit = f"the log-odds of {task.classes[1 if task.outputs == 2 else output]}"

@@ -3,10 +3,10 @@
 Nothing in it is code, and nothing is unpacked to disk. docs/model-file.md describes the layout.
 """
 
+import hashlib
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -15,15 +15,15 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError
 
+from tabatlas.core import limits
 from tabatlas.core.atomic import replacing
 from tabatlas.core.errors import AtlasError, ModelFileError
+from tabatlas.core.machine import memory_objection
 from tabatlas.learners.protocol import State
 
-FORMAT = 1
-_DOCUMENT, _ARRAYS = "model.json", "arrays.safetensors"
-_MOST_UNPACKED_BYTES = 16 << 30
+FORMAT = 2
+_DOCUMENT, _ARRAYS, _SUMS = "model.json", "arrays.safetensors", "sha256.json"
 
 
 def write_model(state: State, path: str | os.PathLike[str]) -> None:
@@ -43,12 +43,16 @@ def write_model(state: State, path: str | os.PathLike[str]) -> None:
         raise AtlasError(f"{value!r} cannot be kept in a model file. Use text or numbers for labels and names.")
 
     document = json.dumps({"format": FORMAT, "tabatlas": version("tabatlas"), "model": state}, default=set_aside)
+    entries = {_DOCUMENT: document.encode(), **blobs, _ARRAYS: safetensors.numpy.save(arrays)}
+    entries[_SUMS] = json.dumps(_sums(entries)).encode()
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        for name, content in {_DOCUMENT: document.encode(), **blobs}.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=3)
-        archive.writestr(
-            zipfile.ZipInfo(_ARRAYS), safetensors.numpy.save(arrays), zipfile.ZIP_DEFLATED, compresslevel=1
-        )
+        for name, content in entries.items():
+            level = 1 if name == _ARRAYS else 3
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=level)
+
+
+def _sums(entries: dict[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in entries.items() if name != _SUMS}
 
 
 @contextmanager
@@ -56,34 +60,43 @@ def reading_model(path: str | os.PathLike[str]) -> Iterator[State]:
     """The saved state. A fault in it that shows within the block is reported as a damaged file too."""
     if not Path(path).is_file():
         raise ModelFileError(f"There is no model file {path}. Check the path, or make one with `tabatlas fit`.")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            state = _read(archive, path)
-        yield state
-    except AtlasError:
-        raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        SafetensorError,
-        LookupError,
-        ValueError,
-        TypeError,
-        RuntimeError,
-    ) as error:
-        raise ModelFileError(
-            f"{path} is not a tabatlas model, or is damaged. Copy it again, or fit it anew."
-        ) from error
+    with Path(path).open("rb") as stream:
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                state = _read(_unpack(archive, path), path)
+            yield state
+        except (AtlasError, MemoryError, ImportError):
+            raise
+        except Exception as error:  # Each library that reads a part has errors of its own.
+            raise ModelFileError(
+                f"{path} is not a tabatlas model, or is damaged. Copy it again, or fit it anew."
+            ) from error
 
 
-def _read(archive: zipfile.ZipFile, path: object) -> State:
-    if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED_BYTES:
-        raise ModelFileError(f"{path} would unpack to over {_MOST_UNPACKED_BYTES >> 30} GB, so it was not opened.")
-    document = json.loads(archive.read(_DOCUMENT))
+def _unpack(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> dict[str, bytes]:
+    """No entry is read beyond the size that it declares."""
+    entries = archive.infolist()
+    archive.getinfo(_DOCUMENT)
+    if (size := sum(entry.file_size for entry in entries)) > limits.most_unpacked(Path(path).stat().st_size):
+        raise ModelFileError(f"{path} would unpack to over {limits.UNPACKED_RATIO} times its size, as no model does.")
+    if size > limits.UNPACKED_FLOOR and (objection := memory_objection(2 * size)):
+        raise ModelFileError(f"{path} was not opened: {objection}.")
+    if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries):
+        raise ValueError("other compressions unpack without bound")
+    contents = {}
+    for entry in entries:
+        with archive.open(entry) as stream:
+            contents[entry.filename] = stream.read(entry.file_size + 1)
+    return contents
+
+
+def _read(entries: dict[str, bytes], path: object) -> State:
+    document = json.loads(entries[_DOCUMENT])
     if document["format"] > FORMAT:
         raise ModelFileError(f"{path} is in format {document['format']}, from a newer tabatlas. Upgrade tabatlas.")
-    arrays = safetensors.numpy.load(archive.read(_ARRAYS))
+    if (document["format"] > 1 or _SUMS in entries) and json.loads(entries[_SUMS]) != _sums(entries):
+        raise ModelFileError(f"{path} has been altered since it was saved. Copy it again, or fit it anew.")
+    arrays = safetensors.numpy.load(entries[_ARRAYS])
 
     def filled(value: Any) -> Any:
         if isinstance(value, list):
@@ -93,7 +106,7 @@ def _read(archive: zipfile.ZipFile, path: object) -> State:
         if value.keys() == {"$array"}:
             return arrays[value["$array"]]
         if value.keys() == {"$blob"}:
-            return archive.read(value["$blob"])
+            return entries[value["$blob"]]
         return {key: filled(item) for key, item in value.items()}
 
     return filled(document["model"])

@@ -61,8 +61,9 @@ def spell(value: object) -> str:
 def missing_spellings(texts: list[str]) -> set[str]:
     """Those of a text column's distinct cells that mean missing. Beside "DE" and "FR", "NA" is a place."""
     missing = {text for text in texts if text.lower() in MISSING}
-    if "NA" in missing:
-        others = [text for text in texts if text not in missing]
-        if all(text.isupper() and text.isalpha() and 2 <= len(text) <= 5 for text in others):
-            missing.remove("NA")
-    return missing
+    return missing - {"NA"} if "NA" in missing and are_codes(texts) else missing
+
+
+def are_codes(texts: list[str]) -> bool:
+    """Whether all that are not missing are a few capitals."""
+    return all((text.isupper() and text.isalpha() and 2 <= len(text) <= 5) or text.lower() in MISSING for text in texts)

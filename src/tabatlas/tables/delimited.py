@@ -2,49 +2,164 @@
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from itertools import islice
+from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from tabatlas.core import limits, progress
 from tabatlas.core.errors import TableError
-from tabatlas.tables.frames import from_arrow
-from tabatlas.tables.layout import Grid, check_header, first_table_row, name_columns
+from tabatlas.tables.layout import Grid, check_header, first_table_row, grid_table, trimmed
+from tabatlas.tables.options import FileOptions
+from tabatlas.tables.text import count_lines, find_encoding, text_blocks
 
 _SEPARATORS = "\t;|,"
 """In order of preference: where commas and another mark divide rows equally well, the commas are decimal."""
-_SAMPLE_ROWS = 200
+_GAPS = (r"(?<=\S)  +(?=\S)", r"(?<=\S) +(?=\S)")
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 4_000_000
+
+csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LINE_CHARACTERS))  # Ours is checked by line and column.
 
 
-def read_delimited(text: str, header: bool | None) -> tuple[pd.DataFrame, str]:
-    """Every cell as text, and the separator."""
-    if "\0" in text[:4096]:
-        raise TableError("It is not a text file. Save it as CSV, TSV, Parquet, Excel or JSON Lines.")
-    separator = max(_SEPARATORS, key=lambda mark: _regularity(_sample(text, mark)[0]))
-    if _regularity(_sample(text, separator)[0]) < 0.5:
-        text, separator = _spaces_as_tabs(text), "\t"
-    grid, ends = _sample(text, separator)
-    start = first_table_row(grid)
-    names = [] if header is False else grid[start]
-    first = start + (header is not False)
-    body = [row for row in grid[first:] if "".join(row).strip()]
-    if header is None:
-        check_header(names, body)
-    width = Counter(map(len, body or [names])).most_common(1)[0][0]
-    if len("".join(names[width:]).strip()) or (names and any("".join(row[len(names) :]).strip() for row in body)):
-        raise _ragged(text, separator, first, len(names))
-    try:
-        cells = _parse(text[ends[first - 1] if first else 0 :], separator, width)
-    except pa.ArrowInvalid as error:
-        raise _ragged(text, separator, first, width) from error
-    if len(cells) and "\n" in str(cells.iat[-1, -1]) and text.count('"') % 2:
-        raise TableError(f"A quotation mark opens in the last column of row {len(cells):,} and never closes.")
-    return name_columns(cells, names), separator
+class Delimited:
+    """The layout is found from the first rows. `tables` then reads the cells below the header, a block at a time."""
+
+    def __init__(self, path: Path, options: FileOptions) -> None:
+        self._path, self._encoding, self._pads = path, find_encoding(path), options.pad_rows
+        with closing(text_blocks(path, self._encoding)) as blocks:
+            head = next(blocks, "")
+        if "\0" in head[:4096]:
+            raise TableError("It is not a text file. Save it as CSV, TSV, Parquet, Excel or JSON Lines.")
+        self.separator, self._gap = _find_separator(head, options.separator)
+        grid, ends = _sample(self._tabbed(head), self.separator)
+        limits.check_columns(max(map(len, grid), default=0))
+        start = first_table_row(grid)
+        self.names = [] if options.header is False else grid[start]
+        first = start + (options.header is not False)
+        body = [row for row in grid[first:] if "".join(row).strip()]
+        if options.header is None:
+            check_header(self.names, body)
+        self._skipped = ends[first - 1] if first else 0
+        self._usual = Counter(map(len, body or [self.names])).most_common(1)[0][0]
+        self._width = len(self.names) or (max(map(len, body)) if self._pads else self._usual)
+        self._needed = max((i + 1 for i, name in enumerate(self.names) if name.strip()), default=self._width)
+
+    def tables(self) -> Iterator[pa.Table]:
+        """Text cells, null where empty. There is at least one table."""
+        line, held, skip, mark = 0, "", self._skipped, re.escape(self.separator)
+        closed = re.compile(rf'(?:[^"]++|(?<![^{mark}\r\n])"(?:[^"]++|"")*+"|(?<=[^{mark}\r\n])")*+')
+        for block in text_blocks(self._path, self._encoding):
+            text = held + self._tabbed(block)
+            line, text, skip = line + count_lines(text[:skip]), text[skip:], max(skip - len(text), 0)
+            end = len(text) if '"' not in text else closed.match(text).end()  # type: ignore[union-attr]
+            if end < len(text):  # A quoted cell goes on in the next block, so its whole record waits.
+                end = _last_record_start(text, end, closed)
+            text, held = text[:end], text[end:]
+            yield self._parse(text, line)
+            line += count_lines(text)
+            if len(held) > limits.LINE_CHARACTERS:
+                break
+        if held:
+            row = next(_records(held, self.separator))[0]
+            raise TableError(
+                f"A quotation mark opens in line {line + 1:,}, {self._column(len(row) - 1)}, and never closes. "
+                "The file may have been cut short. Copy it again, or mend the line."
+            )
+
+    def _tabbed(self, text: str) -> str:
+        return re.sub(self._gap, "\t", text) if self._gap else text
+
+    def _column(self, index: int) -> str:
+        name = self.names[index].strip()[:40] if index < len(self.names) else ""
+        return f"column {name!r}" if name else f"column {index + 1}"
+
+    def _parse(self, text: str, line: int) -> pa.Table:
+        """`line` lines come before the text."""
+        table = self._regular(text)
+        if table is None or any(
+            (pc.max(pc.binary_length(cells)).as_py() or 0) > limits.CELL_CHARACTERS for cells in table.columns
+        ):
+            return grid_table(list(self._mended(text, line)), self._width)
+        return table
+
+    def _regular(self, text: str) -> pa.Table | None:
+        """The quick way, for a block whose rows are all of the usual width."""
+        if self._usual < self._needed:
+            return None
+        names, content = [str(i) for i in range(self._usual)], text.encode()
+        with suppress(pa.ArrowInvalid):
+            table = arrow_csv.read_csv(
+                io.BytesIO(content),
+                arrow_csv.ReadOptions(column_names=names, block_size=max(1 << 22, self._usual << 12)),
+                arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+            )
+            columns = list(map(trimmed, table.columns))
+            if all(extra.null_count == len(extra) for extra in columns[self._width :]):
+                columns += [pa.nulls(len(table), pa.large_string())] * (self._width - len(columns))
+                return pa.table(columns[: self._width], list(map(str, range(self._width))))
+        return None
+
+    def _mended(self, text: str, line: int) -> Iterator[list[str]]:
+        """Rows that differ only by empty cells at their ends are alike. Any other difference is an error."""
+        padded = 0
+        for row, own_line, end in _records(text, self.separator):
+            place = f"Line {line + own_line:,}"
+            if not "".join(row).strip(" \t\x1a"):
+                row = [""] * bool(row)
+            elif "".join(row[self._width :]).strip():
+                raise TableError(
+                    f"{place} has {len(row)} cells where {self._width} are expected, and runs on beyond "
+                    f"{self._column(self._width - 1)}: {self.separator.join(row)[:60]!r}. Put quotes round any cell "
+                    f"that holds {self.separator!r}, or name another separator with --separator (separator=)."
+                )
+            elif len(row) < self._needed and not self._pads:
+                raise TableError(
+                    f"{place} has {len(row)} cells where {self._needed} are expected, and ends before "
+                    f"{self._column(len(row))}: {self.separator.join(row)[:60]!r}. "
+                    + "The file may have been cut short. " * (end == len(text) and text[-1] not in "\r\n")
+                    + "Complete the line, or pass --pad-rows (pad_rows=True) to take absent cells as empty."
+                )
+            else:
+                padded += len(row) < self._needed
+            if row and len(longest := max(row, key=len)) > limits.CELL_CHARACTERS:
+                raise TableError(
+                    f"{place}, {self._column(row.index(longest))}, has a cell of {len(longest):,} characters, and "
+                    f"the limit is {limits.CELL_CHARACTERS:,}. Look for a quotation mark that closes too late."
+                )
+            if row:
+                yield row
+        progress.tally(progress.Count("Filled {count:,} short rows with empty cells.", padded, level=logging.WARNING))
+
+
+def _last_record_start(text: str, end: int, closed: re.Pattern[str]) -> int:
+    """The start of the record that `end` lies in. An earlier cell of it may hold line breaks too."""
+    while True:
+        start = max(text.rfind("\n", 0, end), text.rfind("\r", 0, end)) + 1
+        if (end := closed.match(text, 0, start).end()) == start:  # type: ignore[union-attr]
+            return start
+
+
+def _find_separator(head: str, chosen: str | None) -> tuple[str, str]:
+    """The separator, and for columns aligned with spaces, the pattern of the gaps that become it."""
+    if chosen == " ":
+        return "\t", _GAPS[-1]
+    separator = chosen or max(_SEPARATORS, key=lambda mark: _regularity(_sample(head, mark)[0]))
+    if chosen or _regularity(_sample(head, separator)[0]) >= 0.5:
+        return separator, ""
+    aligned = (
+        gap
+        for gap in _GAPS
+        if head and _regularity(_sample(re.sub(gap, "\t", head[: _sample(head, "\t")[1][-1]]), "\t")[0]) == 1
+    )
+    return "\t", next(aligned, "")
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[list[str], int, int]]:
@@ -53,61 +168,27 @@ def _records(text: str, separator: str) -> Iterator[tuple[list[str], int, int]]:
 
     def lines() -> Iterator[str]:
         nonlocal end
-        for match in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text):
+        for match in re.finditer(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+", text):
             end = match.end()
-            yield match[0][:100_000]  # The csv module refuses longer cells. Arrow will read them whole.
+            yield match[0]
 
     reader = csv.reader(lines(), delimiter=separator)
-    try:
-        for row in reader:
-            yield row, reader.line_num, end
-    except csv.Error:
-        return
+    for row in reader:
+        yield row, reader.line_num, end
 
 
 def _sample(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    records = list(islice(_records(text, separator), _SAMPLE_ROWS))
-    return [row for row, _, _ in records], [end for _, _, end in records]
+    """The first records, and where each ends."""
+    grid, ends = [], []
+    for row, _, end in islice(_records(text, separator), _SAMPLE_ROWS):
+        grid.append(row)
+        ends.append(end)
+        if end > _SAMPLE_CHARACTERS:
+            break
+    return grid, ends
 
 
 def _regularity(grid: Grid) -> float:
     """The share of rows that have the commonest width above one."""
-    widths = [len(row) for row in grid if any(map(str.strip, row)) or len(row) > 1]
+    widths = [len(row) for row in grid if len(row) > 1 or any(map(str.strip, row))]
     return max(Counter(width for width in widths if width > 1).values(), default=0) / max(len(widths), 1)
-
-
-def _spaces_as_tabs(text: str) -> str:
-    """Columns aligned with spaces, as tab-separated text. A file of one column comes back as it was."""
-    for gap in (r"(?<=\S)  +(?=\S)", r"(?<=\S) +(?=\S)"):
-        candidate = re.sub(gap, "\t", text)
-        if _regularity(_sample(candidate, "\t")[0]) == 1:
-            return candidate
-    return text
-
-
-def _parse(text: str, separator: str, width: int) -> pd.DataFrame:
-    names = [str(i) for i in range(width)]
-    if not text.strip():
-        return pd.DataFrame(columns=names, dtype="str")
-    table = arrow_csv.read_csv(
-        io.BytesIO(text.encode()),
-        arrow_csv.ReadOptions(column_names=names, block_size=1 << 24),
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            invalid_row_handler=lambda row: "error" if row.text.strip(f' \t"\x1a{separator}') else "skip",
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-    trimmed = (pc.utf8_trim_whitespace(column) for column in table.columns)
-    return from_arrow(pa.table([pc.if_else(pc.equal(column, ""), None, column) for column in trimmed], names))
-
-
-def _ragged(text: str, separator: str, first: int, width: int) -> TableError:
-    for row, line, _ in islice(_records(text, separator), first, None):
-        if len(row) != width and "".join(row).strip():
-            return TableError(
-                f"Line {line:,} has {len(row)} cells where {width} are expected: {separator.join(row)[:60]!r}. "
-                f"Complete or delete the line, or put quotes round any cell that holds {separator!r}."
-            )
-    return TableError("Its rows cannot be told apart. Look for a quotation mark that never closes.")

@@ -1,28 +1,36 @@
-"""Table files in: CSV and its relatives, Parquet, Excel and JSON Lines."""
+"""Table files in, whole or in pieces: CSV and its relatives, Parquet, Excel and JSON Lines, and folders of them."""
 
-import json
 import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
-import charset_normalizer
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
+from tabatlas.core import limits, progress
 from tabatlas.core.errors import TableError, suggest
-from tabatlas.core.progress import warn
-from tabatlas.tables.cells import missing_spellings, spell
-from tabatlas.tables.delimited import read_delimited
-from tabatlas.tables.formats import Conventions, Format, recognise
+from tabatlas.core.machine import memory_objection
+from tabatlas.tables.conversion import Conversion
+from tabatlas.tables.delimited import Delimited
+from tabatlas.tables.formats import Conventions, recognise
 from tabatlas.tables.frames import from_arrow
-from tabatlas.tables.layout import check_header, first_table_row, name_columns
-from tabatlas.tables.numbers import DecimalMark, as_text, whole_numbers
+from tabatlas.tables.layout import named_tables, unique_names
+from tabatlas.tables.numbers import DecimalMark
+from tabatlas.tables.options import FileOptions
+from tabatlas.tables.records import read_json_lines, read_workbook
 
 PARQUET = {".parquet", ".pq"}
 JSON_LINES = {".jsonl", ".ndjson", ".json"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_PARTITIONS = PARQUET | {".csv", ".tsv", ".jsonl", ".ndjson"}
+PARQUET_CELLS = 2_000_000
 
 
 def read_table(
@@ -32,8 +40,10 @@ def read_table(
     sheet: str | None = None,
     decimal: DecimalMark | None = None,
     day_first: bool | None = None,
+    separator: str | None = None,
+    pad_rows: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Parquet, Excel or JSON Lines file, with numbers and dates typed.
+    """Read a CSV, TSV, Parquet, Excel or JSON Lines file, or a folder of partitions, with numbers and dates typed.
 
     The encoding, the separator and the header are found from the file. A column is converted only if all of
     it can be, in one way: ids such as 007 and dates such as 01/02/2024 stay text, for a model to read as it
@@ -45,118 +55,141 @@ def read_table(
         sheet: The sheet to read, where a workbook has several tables.
         decimal: The decimal mark, where the file does not show it.
         day_first: Whether 01/02/2024 is 1 February, where the file does not show it.
+        separator: One character, "tab", or "space" for any run of spaces.
+        pad_rows: Whether a row that ends early is filled with empty cells. By default it is an error.
     """
-    cells = read_cells(path, header=header, sheet=sheet, decimal=decimal, day_first=day_first)
-    return cells if Path(path).suffix.lower() in PARQUET else with_types(cells)
+    cells = read_cells(path, FileOptions(header, sheet, decimal, day_first, separator, pad_rows))
+    if all(suffix_of(part) in PARQUET for part in partitions(Path(path).expanduser())):
+        return cells
+    conversion = Conversion([cells])
+    conversion.tell_doubts()
+    return conversion(cells)
 
 
-def read_cells(
-    path: str | os.PathLike[str],
-    *,
-    header: bool | None = None,
-    sheet: str | None = None,
-    decimal: DecimalMark | None = None,
-    day_first: bool | None = None,
-) -> pd.DataFrame:
-    """A file's cells as they are stored: text, except in Parquet. The options are `read_table`'s."""
-    path = Path(path).expanduser()
-    if decimal not in (None, ".", ","):
-        raise TableError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+def read_cells(path: str | os.PathLike[str], options: FileOptions | None = None) -> pd.DataFrame:
+    """All the cells as they are stored: text, except in Parquet."""
+    path, tables, size = Path(path).expanduser(), [], 0
+    files = [TableFile(part, options or FileOptions(), path) for part in partitions(path)]
+    with progress.summing():
+        for file in files:
+            _check_memory(path, file.least_bytes)
+            for table in file.tables():
+                tables.append(file.with_keys(table))
+                if set(tables[-1].column_names) != set(tables[0].column_names):
+                    raise TableError(
+                        f"Cannot read {path}: {file.path.name} has other columns than {files[0].path.name}."
+                    )
+                _check_memory(path, size := size + table.nbytes)
+    with _reading(path):
+        return files[0].conventions.attach(from_arrow(pa.concat_tables(tables, promote_options="permissive")))
+
+
+def _check_memory(path: Path, size: int) -> None:
+    if size > 1 << 24 and memory_objection(2 * size):
+        raise TableError(f"Cannot read {path}: it does not fit in the free memory. `tabatlas predict` reads in pieces.")
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that names the format, before any that names a compression."""
+    name = Path(path.name.lower())
+    return Path(name.stem).suffix if name.suffix in (".gz", ".bz2", ".zst") else name.suffix
+
+
+def partitions(path: Path) -> list[Path]:
+    """The file itself, or the tables within a folder. As elsewhere, names that start with . or _ are not data."""
     if not path.exists():
         nearby = [other.name for other in path.parent.glob(f"*{path.suffix}") if other.is_file()]
         raise TableError(f"There is no file {path}. {suggest(path.name, nearby, 5) if nearby else 'Check the path.'}")
-    suffixes = {suffix.lower() for suffix in path.suffixes[-2:] if suffix == path.suffix or path.suffix == ".gz"}
-    try:
-        if suffixes & PARQUET:
-            frame = from_arrow(pq.read_table(path))
-        elif suffixes & WORKBOOKS:
-            frame = _read_workbook(path, header, sheet)
-        elif suffixes & JSON_LINES:
-            frame = _read_json_lines(_read_text(path))
-        else:
-            frame, separator = read_delimited(_read_text(path), header)
-            decimal = decimal or _implied_decimal(frame, separator)
-    except (TableError, OSError, pa.ArrowException, CalamineError) as error:
-        raise TableError(f"Cannot read {path}: {error}") from error
-    return Conventions(decimal, None if day_first is None else "dmy" if day_first else "mdy").attach(frame)
+    if not path.is_dir():
+        return [path]
+    found = [
+        part
+        for part in sorted(path.rglob("*"))
+        if part.is_file()
+        and suffix_of(part) in _PARTITIONS
+        and not any(name[0] in "._" for name in part.relative_to(path).parts)
+    ]
+    if not found:
+        raise TableError(f"Cannot read {path}: the folder holds no CSV, TSV, Parquet or JSON Lines file.")
+    return found
 
 
-def _implied_decimal(cells: pd.DataFrame, separator: str) -> DecimalMark | None:
+class TableFile:
+    """One file, which can be read more than once. Folders named key=value between `root` and it are columns too."""
+
+    def __init__(self, path: Path, options: FileOptions, root: Path) -> None:
+        self.path, self.is_typed, self.least_bytes = path, suffix_of(path) in PARQUET, 0
+        pairs = (name.partition("=") for name in path.relative_to(root).parts[:-1])
+        self._keys = {
+            key: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for key, mark, value in pairs if mark
+        }
+        self._separator, self._looked = "", False
+        self._tables: Callable[[], Iterator[pa.Table]]
+        with _reading(path):
+            if self.is_typed:
+                about = pq.read_metadata(path)
+                limits.check_columns(about.num_columns)
+                self.least_bytes = 4 * about.num_rows * about.num_columns
+                self._tables = partial(_parquet_tables, path, 1 + PARQUET_CELLS // max(about.num_columns, 8))
+            elif suffix_of(path) in WORKBOOKS:
+                body, names = read_workbook(path, options)
+                self._tables = partial(named_tables, partial(iter, [body]), names)
+            elif suffix_of(path) in JSON_LINES:
+                self._tables = partial(iter, [read_json_lines(path)])
+            else:
+                text = Delimited(path, options)
+                self._tables, self._separator = partial(named_tables, text.tables, text.names), text.separator
+        order = None if options.day_first is None else "dmy" if options.day_first else "mdy"
+        self.conventions = Conventions(options.decimal, order)  # type: ignore[arg-type]
+
+    def tables(self) -> Iterator[pa.Table]:
+        """The stored cells, in one piece or more. After the first, `conventions` has what its rows imply."""
+        with _reading(self.path):
+            for table in self._tables():
+                if self._separator and len(table) and not self._looked:
+                    decimal = self.conventions.decimal or _implied_decimal(table, self._separator)
+                    self.conventions, self._looked = Conventions(decimal, self.conventions.order), True
+                yield table
+
+    def with_keys(self, table: pa.Table) -> pa.Table:
+        for key, value in self._keys.items():
+            if key not in table.column_names:
+                table = table.append_column(key, pa.repeat(pa.scalar(value or None, pa.large_string()), len(table)))
+        return table
+
+    def cells(self, table: pa.Table) -> pd.DataFrame:
+        with _reading(self.path):
+            return self.conventions.attach(from_arrow(self.with_keys(table)))
+
+
+def _parquet_tables(path: Path, rows: int) -> Iterator[pa.Table]:
+    with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+        names = unique_names(file.schema_arrow.names)
+        batches = file.iter_batches(rows) if file.metadata.num_rows else [file.schema_arrow.empty_table()]
+        for batch in batches:
+            table = pa.table(batch).rename_columns(names)
+            table.validate(full=True)
+            yield table
+
+
+def _implied_decimal(table: pa.Table, separator: str) -> DecimalMark | None:
     """The mark that the first rows show. Failing that, a file that commas divide has decimal points."""
-    shown = Conventions().completed(recognise(column) for _, column in cells.head(1000).items()).decimal
+    shown = Conventions().completed(recognise(column) for _, column in from_arrow(table[:1000]).items()).decimal
     return shown or ("." if separator == "," else None)
 
 
-def with_types(cells: pd.DataFrame) -> pd.DataFrame:
-    """A table of text with each column converted, where that loses nothing."""
-    formats = {name: recognise(column) for name, column in cells.items()}
-    conventions = Conventions.of(cells).completed(formats.values())
-    typed = {name: _typed(cells[name], found.settled(conventions)) for name, found in formats.items()}
-    return conventions.attach(pd.DataFrame(typed, index=cells.index, copy=False))
-
-
-def _typed(column: pd.Series, found: Format) -> pd.Series:
-    if found.doubt:
-        warn(f"{found.ambiguity(column.name)} It is left as text.")
-    if column.dtype != "str":
-        return column
-    if found.doubt or found.strays or found.type in ("words", "clock"):
-        column = column.mask(column.isin(missing_spellings(column.dropna().unique().tolist())))
-        lowered = column.str.lower()
-        return lowered == "true" if len(column) and lowered.isin(["true", "false"]).all() else column
-    if found.type == "date":
-        milliseconds = pd.Series(found.read(column, Conventions()) * 1000).round().astype("Int64")
-        return pa.array(milliseconds).cast(pa.timestamp("ms")).to_pandas().dt.as_unit("us")
-    if (whole := whole_numbers(as_text(column))) is not None:
-        exact = not whole.null_count or np.abs(whole.drop_null().to_numpy()).max() >= 2**53
-        return from_arrow(pa.table([whole], ["whole"]))["whole"] if exact else whole.to_pandas()
-    if column.str.fullmatch(r"\d{16,}").any():  # Ids too long for int64 would run together as floats.
-        return column
-    values = pd.Series(found.read(column, Conventions()))
-    grouped_wholes = (values.abs() < 2**53).all() and not column.str.contains(f"[{found.decimal or '.'}%eE]").any()
-    return values.astype("int64") if grouped_wholes else values
-
-
-def _read_text(path: Path) -> str:
-    with pa.input_stream(str(path)) as stream:  # Unpacks .gz, .bz2 and .zst.
-        found = charset_normalizer.from_bytes(stream.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.1)
-    if (best := found.best()) is None:
-        raise TableError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(best)
-
-
-def _read_workbook(path: Path, header: bool | None, sheet: str | None) -> pd.DataFrame:
-    with CalamineWorkbook.from_path(path) as book:
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-    if sheet is None:
-        tables = [name for name, found in sheets.items() if found.height > 1 and found.width > 1]
-        if len(tables) > 1:
-            raise TableError(
-                f"It has several tables. Choose one with --sheet (sheet=): {', '.join(map(repr, tables))}."
-            )
-        sheet = (tables or list(sheets))[0]
-    if sheet not in sheets:
-        raise TableError(f"It has no sheet {sheet!r}. {suggest(sheet, sheets)}")
-    grid = [
-        [cell.strip() if isinstance(cell, str) else spell(cell) for cell in row] for row in sheets[sheet].to_python()
-    ]
-    start = first_table_row(grid[:200])
-    names, body = ([], grid[start:]) if header is False else (grid[start], grid[start + 1 :])
-    if header is None:
-        check_header(names, body[:200])
-    cells = pd.DataFrame(body, columns=range(len(grid[0])), dtype="str")
-    return name_columns(cells.mask(cells == ""), names)
-
-
-def _read_json_lines(text: str) -> pd.DataFrame:
-    decoder, records = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str), []
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            record = decoder.decode(line) if line.strip() else {}
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise TableError(f"Line {number:,} is not one JSON object. JSON Lines holds a whole row on each line.")
-        if record:
-            records.append(record)
-    return pd.DataFrame(records, dtype=object).astype("str")
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        ValueError,
+        OSError,
+        EOFError,
+        NotImplementedError,
+        pa.ArrowException,
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise TableError(f"Cannot read {path}: {error}") from error

@@ -1,5 +1,6 @@
 """How a column is spelled. `recognise` decides that once, and `Format.read` replays it on any later table."""
 
+import logging
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabatlas.core.errors import TableError
-from tabatlas.core.progress import warn
+from tabatlas.core.progress import Count, tally
 from tabatlas.tables.cells import spell
 from tabatlas.tables.dates import Order, could_swap, parse_dates, seconds_of
 from tabatlas.tables.numbers import DecimalMark, as_text, has_leading_zeros, parse_numbers
@@ -25,10 +26,15 @@ _MOST_STRAYS = 0.05
 
 @dataclass(frozen=True)
 class Conventions:
-    """A table's decimal mark and date order, as far as they are known. They travel in `DataFrame.attrs`."""
+    """A table's decimal mark and date order, as far as they are known. They travel in `DataFrame.attrs`.
+
+    A piece of a longer file has its `first_row`, and the spelling that the whole file has `shown` for each column.
+    """
 
     decimal: DecimalMark | None = None
     order: Order | None = None
+    first_row: int = 0
+    shown: dict[str, tuple[DecimalMark | None, Order | None]] | None = None
 
     @classmethod
     def of(cls, frame: pd.DataFrame | pd.Series) -> "Conventions":
@@ -40,7 +46,7 @@ class Conventions:
         return "tabatlas" in column.attrs
 
     def attach(self, frame: pd.DataFrame) -> pd.DataFrame:
-        frame.attrs["tabatlas"] = {key: value for key, value in vars(self).items() if value}
+        frame.attrs["tabatlas"] = {key: value for key, value in vars(self).items() if value or value == {}}
         return frame
 
     def completed(self, formats: Iterable["Format"]) -> "Conventions":
@@ -97,16 +103,18 @@ class Format:
             return values
         texts = as_text(column)
         form = replace(self, decimal=conventions.decimal or self.decimal, order=conventions.order or self.order)
+        if conventions.shown and column.name in conventions.shown:
+            form = replace(form, decimal=conventions.shown[column.name][0], order=conventions.shown[column.name][1])
         values, units = form.parse(texts)
-        if _unread(texts, values).any():
+        if conventions.shown is None and _unread(texts, values).any():
             # The other spelling is taken only if it loses no cell and gains some: the column itself proves it.
-            rival = form.flipped() if form.order or self.type != "date" else _best_reading(texts.drop_null(), "date")
+            rival = form.flipped() if form.order or self.type != "date" else best_reading(texts.drop_null(), "date")
             other, other_units = rival.parse(texts)
             if (np.isnan(other) <= np.isnan(values)).all():
                 values, units = other, other_units
         self._check_units(column.name, values, units)
         if len(rows := np.flatnonzero(_unread(texts, values))):
-            form._report(column.name, texts[int(rows[0])].as_py(), rows)
+            form._report(column.name, texts[int(rows[0])].as_py(), rows + conventions.first_row)
         return values
 
     def _check_units(self, name: object, values: np.ndarray, units: set[str]) -> None:
@@ -147,10 +155,10 @@ class Format:
             raise TableError(replace(self, doubt=cell).ambiguity(name))
         noun = "time of day" if self.type == "clock" else self.type
         fault = f"Column {name!r} has {cell[:40]!r} in row {rows[0] + 1:,}, which is not a {noun}"
-        fault += f" ({len(rows):,} such in all)."
         if not self.strays:
-            raise TableError(f"{fault} Correct such cells, or leave them empty.")
-        warn(f"{fault} They count as missing.")
+            raise TableError(f"{fault} ({len(rows):,} such found). Correct such cells, or leave them empty.")
+        template = "{example} ({count:,} such in all). They count as missing."
+        tally(Count(template, len(rows), subject=name, example=fault, level=logging.WARNING))
 
 
 def typical_size(values: np.ndarray) -> float:
@@ -184,9 +192,9 @@ def recognise(column: pd.Series, forced: Type | None = None) -> Format:
     sample = texts.take(np.linspace(0, len(texts) - 1, min(len(texts), _SAMPLE), dtype=np.int64))
     types: dict[Type | None, tuple[Type, ...]] = {"number": ("number",), "date": ("date", "clock")}
     for candidate in types.get(forced, ("number", "date", "clock")) if len(texts) else ():
-        if not forced and (_best_reading(sample, candidate).strays > 2 * _MOST_STRAYS * len(sample)):
+        if not forced and (best_reading(sample, candidate).strays > 2 * _MOST_STRAYS * len(sample)):
             continue
-        found = _best_reading(texts, candidate)
+        found = best_reading(texts, candidate)
         if found.strays < len(texts) if forced else _is_plausible(found, texts):
             return found
     return Format("words")
@@ -199,7 +207,7 @@ def _is_plausible(found: Format, texts: pa.Array) -> bool:
     return not found.strays or (found.type != "number" or len(pc.unique(texts)) > 20)
 
 
-def _best_reading(texts: pa.Array, wanted: Type) -> Format:
+def best_reading(texts: pa.Array, wanted: Type) -> Format:
     """Of a type's two spellings, the one that reads more cells; with a `doubt` if both do and they differ."""
     first = Format(wanted, "." if wanted == "number" else None, "dmy" if wanted == "date" else None)
     second = replace(first.flipped(), decimal="," if wanted == "number" else None)

@@ -2,19 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import pairwise
 
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from tabatlas.core import progress
 from tabatlas.core.errors import TableError
-from tabatlas.core.progress import note
 from tabatlas.tables.cells import NO_VALUE
 
 Grid = Sequence[Sequence[str]]
 
 _NUMERIC = re.compile(r"[-+]?\d[-\d.,/: ]*")
-_TOTAL = re.compile(r"(grand )?totals?:?|summe?|gesamt", re.IGNORECASE)
+_TOTAL = r"(?i)^((grand )?totals?:?|summe?|gesamt)$"
 
 
 def first_table_row(grid: Grid) -> int:
@@ -78,19 +80,59 @@ def _refuse_data_as_header(names: Sequence[str], body: Grid) -> None:
     )
 
 
-def name_columns(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """The body of a table under its header, less empty rows and columns that have no name and no values."""
-    filled = cells.notna()
-    labels = [" ".join(name.split()) for name in names] + [""] * (cells.shape[1] - len(names))
-    kept = [i for i in range(cells.shape[1]) if labels[i] or filled.iloc[:, i].any()]
-    rows = filled.any(axis=1)
-    if not rows.all():
-        note(f"Skipped {(~rows).sum():,} empty rows.")
-    table = cells.iloc[rows.to_numpy(), kept].reset_index(drop=True)
-    table.columns = unique_names([labels[i] or f"column_{position + 1}" for position, i in enumerate(kept)])
-    if len(table) > 2 and _TOTAL.fullmatch(label := str(table.iat[-1, 0])) and (table.iloc[:, 0] == label).sum() == 1:
-        raise TableError(f"The last row starts with {label!r}, so it looks like a sum rather than a case. Delete it.")
-    return table
+def trimmed(cells: pa.Array) -> pa.Array:
+    """Text cells without padding, and null where nothing else is left."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def grid_table(rows: Grid, width: int) -> pa.Table:
+    """Rows cut or filled to `width`."""
+    columns = ([row[i] if i < len(row) else "" for row in rows] for i in range(width))
+    return pa.table([trimmed(pa.array(cells, pa.large_string())) for cells in columns], list(map(str, range(width))))
+
+
+def named_tables(tables: Callable[[], Iterator[pa.Table]], names: Sequence[str]) -> Iterator[pa.Table]:
+    """The pieces of a table's body under its header, less empty rows, and columns that have no name and no values.
+
+    `tables` may be called twice: only the whole file can show a column to be empty.
+    """
+    pieces, totals = tables(), Counter[str]()
+    table, following = next(pieces), next(pieces, None)
+    labels = [" ".join(name.split()) for name in names] + [""] * (table.num_columns - len(names))
+    empty = {i for i, label in enumerate(labels) if not label}
+    with progress.recording():
+        for piece in tables() if following is not None and _still_empty(table, empty) else [table]:
+            if not (empty := _still_empty(piece, empty)):
+                break
+    kept = [i for i in range(len(labels)) if i not in empty]
+    labels = unique_names([labels[i] or f"column_{position + 1}" for position, i in enumerate(kept)])
+    if not kept:
+        raise TableError("The file holds no table: it is empty.")
+    rows, last = 0, ""
+    while table is not None:
+        table = _filled_rows(table.select(kept).rename_columns(labels))
+        firsts = table.column(0)
+        totals.update(firsts.filter(pc.match_substring_regex(firsts, _TOTAL)).to_pylist())
+        rows, last = rows + len(table), firsts[-1].as_py() if len(table) else last
+        if following is None and rows > 2 and totals[last] == 1:
+            raise TableError(
+                f"The last row starts with {last!r}, so it looks like a sum rather than a case. Delete it."
+            )
+        yield table
+        table, following = following, next(pieces, None)
+
+
+def _still_empty(table: pa.Table, columns: set[int]) -> set[int]:
+    return {i for i in columns if table.column(i).null_count == len(table)}
+
+
+def _filled_rows(table: pa.Table) -> pa.Table:
+    if not all(cells.null_count for cells in table.columns):
+        return table
+    filled = table.filter(reduce(pc.or_, (cells.is_valid() for cells in table.columns)))
+    progress.tally(progress.Count("Skipped {count:,} empty rows.", len(table) - len(filled)))
+    return filled
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

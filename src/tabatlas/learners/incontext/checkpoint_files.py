@@ -29,8 +29,14 @@ def write_checkpoint(network: InContextNetwork, path: Path) -> None:
 
 
 def write_official(network: InContextNetwork, regression: bool, path: Path) -> None:
+    write_tensors(to_official(network, regression), path)
+
+
+def write_tensors(content: object, path: Path) -> None:
+    """In torch's format. It is built in memory, since torch's writer turns a full disk into a riddle."""
+    torch.save(content, packed := io.BytesIO())
     with replacing(path) as stream:
-        torch.save(to_official(network, regression), stream)
+        stream.write(packed.getbuffer())
 
 
 def read_checkpoint(source: Path | bytes, name: str) -> InContextNetwork:

@@ -14,8 +14,6 @@ from tabatlas.learners.neural.training import Schedule
 from tabatlas.learners.options import FTTransformer, TabTransformer, Transformer
 from tabatlas.learners.protocol import Problem
 
-_RATE = 1e-2
-
 
 class FTTransformerLearner(NeuralLearner):
     name = FTTransformer.name
@@ -51,4 +49,10 @@ def _plan(problem: Problem, effort: float, options: Transformer, tokens: int, nu
         settings={"width": width, "blocks": options.blocks, "heads": options.heads, **own},
     )
     steps = options.steps or max(20, round(usual_steps(rows, effort) * 0.6))
-    return Plan(training_splits(problem), inputs, blueprint, Schedule(steps, _RATE), batch_size(rows, 256) // 2)
+    return Plan(
+        training_splits(problem),
+        inputs,
+        blueprint,
+        Schedule(steps, rate=2e-2, level_prior=30, dropout=0.05),
+        batch_size(rows, 256),
+    )
