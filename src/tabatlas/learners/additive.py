@@ -20,7 +20,9 @@ from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Probl
 from tabatlas.learners.tree_inputs import WIDE, plan_inputs
 
 _MOST_CURVED = 40
-_MOST_ROWS = 300_000
+_MOST_ROWS = 200_000
+"""These settle the curves. The levels' effects then learn from all the rows."""
+_PIECE = 50_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class _Basis:
             [np.ones((len(rows), 1)), z, ramps.reshape(len(rows), ranks.shape[1] * self.bins), *flags], dtype=np.float32
         )
 
+    def times(self, rows: Rows, slopes: np.ndarray) -> np.ndarray:
+        return np.vstack([self(rows[start : start + _PIECE]) @ slopes for start in range(0, len(rows), _PIECE)])
+
     def priors(self) -> np.ndarray:
         """Which prior each column is under. All the straight lines share one."""
         lines = len(self.scaler.mean) + len(self.scaler.gappy)
@@ -60,7 +65,7 @@ class Effects(Predictor):
     regression: bool
 
     def predict(self, rows: Rows) -> np.ndarray:
-        margins = self.basis(rows) @ self.slopes
+        margins = self.basis.times(rows, self.slopes)
         for group, known, table in zip(self.groups, self.keys, self.tables, strict=True):
             margins += table[find_keys(known, rows.codes, group)]
         if self.regression:
@@ -79,15 +84,20 @@ class Additive(Learner):
 
     def objection(self, problem: Problem) -> str | None:
         rows, width = min(len(problem.rows), _MOST_ROWS), _width(problem)
-        return memory_objection(12 * rows * width + 32 * width**2)
+        return memory_objection(100 * len(problem.rows) + 12 * rows * width + 32 * width**2)
 
     def suits(self, problem: Problem) -> bool:
-        return problem.task.outputs <= 12 and _width(problem) <= 1000 and len(problem.rows) <= _MOST_ROWS
+        return problem.task.outputs <= 12 and _width(problem) <= 1000
 
     def cost(self, problem: Problem) -> float:
         rows, width, outputs = min(len(problem.rows), _MOST_ROWS), _width(problem), problem.task.outputs
         fits = (len(problem.splits) + 1) * (outputs if outputs > 2 else 1)
-        return fits * (0.005 + rows * (3e-6 + 1e-8 * width + 2e-11 * width**2) + 3e-10 * width**3)
+        return fits * (
+            0.005
+            + rows * (3e-6 + 1e-8 * width + 2e-11 * width**2)
+            + 3e-10 * width**3
+            + 3e-6 * (len(problem.rows) - rows)
+        )
 
     def fit(self, problem: Problem, budget: Budget) -> Fitted:
         groups = plan_inputs(problem, budget.effort).groups
@@ -96,7 +106,7 @@ class Additive(Learner):
         held_out = [
             model.predict(problem.rows[split.valid]) for model, split in zip(models, problem.splits, strict=True)
         ]
-        return Fitted(final, np.vstack(held_out), models[-1], f"{size:,} rows" if size < len(problem.rows) else "")
+        return Fitted(final, np.vstack(held_out), models[-1])
 
     def restore(self, state: State, runtime: Runtime) -> Effects:
         basis = _Basis(**state["basis"] | {"scaler": Scaler(**state["basis"]["scaler"])})
@@ -122,9 +132,29 @@ def _fit(groups: list[Group], size: int, problem: Problem, split: Split) -> Effe
     basis = _Basis(
         Scaler.fit(rows.numbers, curved, np.flatnonzero(np.isnan(rows.numbers).any(0)).tolist()), bins, short
     )
-    coded = [pd.factorize(group_keys(rows.codes, group), sort=True) for group in groups]
-    design = Design(basis(rows), basis.priors(), [codes for codes, _ in coded], problem.loss_weights[train])
-    targets = task.as_numbers(problem.y[train]).T[task.outputs == 2 :]
-    solved = [backfit(design, y, task.is_regression) for y in targets]
+    design, keys = _design(problem, train, groups, basis(rows), basis.priors())
+    solved = [backfit(design, y, task.is_regression) for y in _targets(problem, train)]
+    if len(train) < len(split.train) and groups:
+        curves = basis.times(problem.rows[split.train], np.stack([slopes for slopes, *_ in solved], 1))
+        design, keys = _design(problem, split.train, groups, np.ones((len(curves), 2), np.float32), np.zeros(2, int))
+        for own, curve, y in zip(solved, curves.T, _targets(problem, split.train), strict=True):
+            design.dense[:, 1] = curve
+            (shift, scale), *own[1:] = backfit(design, y, task.is_regression)
+            own[0] = scale * own[0] + shift * (basis.priors() == 0)
     slopes, *tables = (np.stack(parts, 1) for parts in zip(*solved, strict=True))
-    return Effects(basis, slopes, groups, [keys for _, keys in coded], tables, task.is_regression)
+    return Effects(basis, slopes, groups, keys, tables, task.is_regression)
+
+
+def _design(
+    problem: Problem, train: np.ndarray, groups: list[Group], dense: np.ndarray, priors: np.ndarray
+) -> tuple[Design, list[np.ndarray]]:
+    """With each group's sorted keys."""
+    coded = [pd.factorize(group_keys(problem.rows.codes, group)[train], sort=True) for group in groups]
+    return Design(dense, priors, [codes for codes, _ in coded], problem.loss_weights[train]), [
+        keys for _, keys in coded
+    ]
+
+
+def _targets(problem: Problem, train: np.ndarray) -> np.ndarray:
+    """Of two classes, the second alone."""
+    return problem.task.as_numbers(problem.y[train]).T[problem.task.outputs == 2 :]

@@ -53,7 +53,8 @@ def backfit(design: Design, y: np.ndarray, regression: bool) -> list[np.ndarray]
             ridges[1:] = ((determined + 0.5) / (np.bincount(priors, slopes**2) / noise + 0.5 / 30))[1:]
         for index, (codes, table) in enumerate(zip(blocks, tables, strict=True)):
             gradient, curvature = (np.bincount(codes, part, len(table)) for part in derivatives())
-            move = np.clip((gradient - pulls[index] * table) / (curvature + pulls[index]), -2, 2)
+            move = (gradient - pulls[index] * table) / (curvature + pulls[index])
+            move = move if regression else np.clip(move, -2, 2)
             table += move
             margins += move[codes]
             used += (own := (curvature / (curvature + pulls[index])).sum())

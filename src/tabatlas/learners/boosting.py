@@ -159,7 +159,9 @@ def _settings(problem: Problem, effort: float) -> dict[str, Any]:
     if task.outputs > 2:
         objective = {"objective": "multiclass", "num_class": task.outputs}
     # A column that a tree has left out costs it nothing, while one that only a node has left out is still counted.
-    by_tree = 0.6 if len(problem.fields.numbers) + len(problem.fields.codes) > _MANY_COLUMNS else 1.0
+    columns = len(problem.fields.numbers) + len(problem.fields.codes)
+    by_tree = 1.0 if columns <= _MANY_COLUMNS else float(np.clip((40 / columns) ** 0.5, 0.2, 0.6))
+    rate *= max(1, columns / 100) ** 0.3
     return objective | {
         "learning_rate": min(max(rate, 0.01), 0.3),
         "num_leaves": int(np.clip(rows**0.5 / 3, 8, 63)),
@@ -167,7 +169,7 @@ def _settings(problem: Problem, effort: float) -> dict[str, Any]:
         "min_data_in_bin": 1 if rows < 200 else 3,
         "lambda_l2": 1.0,
         "feature_fraction": by_tree,
-        "feature_fraction_bynode": 0.5 / by_tree,
+        "feature_fraction_bynode": min(0.5 / by_tree, 1),
         "bagging_fraction": 0.8 if rows >= 50 else 1.0,
         "bagging_freq": 1,
         "max_cat_to_onehot": 8,

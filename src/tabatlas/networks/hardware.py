@@ -30,6 +30,13 @@ def has_bfloat16(device: torch.device) -> bool:
     return torch.backends.mkldnn.is_available() and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
+def has_onednn(x: torch.Tensor) -> bool:
+    """Whether oneDNN's products can be used on `x`. In float32 they can be far quicker than torch's default."""
+    return (
+        x.is_cpu and torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    )
+
+
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
     """Run torch on `count` threads, then restore the caller's setting."""

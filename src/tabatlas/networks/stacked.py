@@ -8,6 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from tabatlas.networks.hardware import has_onednn
+
+_MANY_ROWS = 512
+
 
 def uniform(generator: torch.Generator, bound: float, *shape: int) -> nn.Parameter:
     return nn.Parameter(torch.empty(shape).uniform_(-bound, bound, generator=generator))
@@ -21,8 +25,15 @@ class StackedLinear(nn.Module):
         self.weight = uniform(generator, inputs**-0.5, copies, inputs, outputs)
         self.bias = uniform(generator, inputs**-0.5, copies, 1, outputs)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, x, self.weight)
+    def forward(self, x: Tensor, gelu: bool = False) -> Tensor:
+        plain = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
+        if plain or x.shape[1] < _MANY_ROWS or not has_onednn(x):
+            out = torch.baddbmm(self.bias, x, self.weight)
+            return F.gelu(out) if gelu else out
+        fused, copies = torch.ops.mkldnn._linear_pointwise, zip(x, self.weight, self.bias, strict=True)
+        return torch.stack(
+            [fused(rows, weight.T, bias[0], "gelu" if gelu else "none", [], "none") for rows, weight, bias in copies]
+        )
 
 
 class StackedBatchNorm(nn.Module):

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from tabatlas.networks.backbone import Backbone
 from tabatlas.networks.stacked import StackedLinear, uniform
@@ -26,5 +25,5 @@ class TabM(Backbone):
         """(C, rows, inputs) -> (C, members, rows, outputs)."""
         hidden = (x[:, None] * self.adapter.to(x.dtype)).flatten(1, 2)
         for layer in self.layers:
-            hidden = F.gelu(layer(hidden))
+            hidden = layer(hidden, gelu=True)
         return (hidden.unflatten(1, (self.adapter.shape[1], -1)) @ self.heads).float() + self.offset

@@ -22,14 +22,15 @@ def sparsemax(scores: Tensor) -> Tensor:
     return kept * (scores - ((scores * kept).sum(-1, keepdim=True) - 1) / kept.sum(-1, keepdim=True))
 
 
-class _Gated(StackedLinear):
+class _Gated(nn.Module):
     """A gated linear unit. Layer norm stands in for ghost batch norm, so that a row does not depend on its batch."""
 
     def __init__(self, copies: int, inputs: int, outputs: int, generator: torch.Generator) -> None:
-        super().__init__(copies, inputs, 2 * outputs, generator)
+        super().__init__()
+        self.linear = StackedLinear(copies, inputs, 2 * outputs, generator)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.glu(layer_norm(super().forward(x)))
+        return F.glu(layer_norm(self.linear(x)))
 
 
 class _Decided(NamedTuple):

@@ -20,6 +20,8 @@ from tabatlas.tables.numbers import DecimalMark, as_text, has_leading_zeros, par
 Type = Literal["number", "date", "clock", "words"]
 
 _SAMPLE = 300
+_POINT = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$"
+"""A number whose point cannot mark thousands. One such spares reading the column the other way."""
 _MOST_STRAYS = 0.05
 """The share of a column's cells that may be something else while it still counts as numbers or dates."""
 
@@ -212,6 +214,12 @@ def best_reading(texts: pa.Array, wanted: Type) -> Format:
     first = Format(wanted, "." if wanted == "number" else None, "dmy" if wanted == "date" else None)
     second = replace(first.flipped(), decimal="," if wanted == "number" else None)
     values, units = first.parse(texts)
+    if (
+        wanted == "number"
+        and not np.isnan(values).any()
+        and pc.any(pc.match_substring_regex(texts[:_SAMPLE], _POINT)).as_py()
+    ):
+        return replace(first, unit=min(units, default=""), strays=0 if len(units) < 2 else len(texts))
     if wanted == "number" and not pc.any(pc.match_substring_regex(texts, "[.,]")).as_py():
         other, other_units = values, units
     else:

@@ -18,7 +18,7 @@ _SPACE = r"[\s\x{a0}\x{202f}]*"
 _PARTS = (
     rf"^(?P<open>\(?)(?P<sign>[-+\x{{2212}}]?){_SPACE}(?P<currency>{_CURRENCY}?){_SPACE}(?P<inner>-?)"
     rf"(?P<digits>[.,]?\d(?:[\d.,]|{_GAP}\d{{3}})*(?:[eE][-+]?\d+)?){_SPACE}"
-    rf"(?P<unit>(?:%|{_CURRENCY}|°?[\pL/²³]{{1,8}})?)(?P<after>-?)(?P<close>\)?)$"
+    rf"(?P<unit>(?:%|{_CURRENCY}|°?[\pL/²³]+)?)(?P<after>-?)(?P<close>\)?)$"
 )
 _INFINITY = r"(?i)^[-+]?inf(inity)?$"
 
@@ -53,6 +53,7 @@ def parse_numbers(texts: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, set[s
     valid = pc.and_(
         pc.match_substring_regex(part["digits"], _grammar(mark)), pc.equal(bracketed, pc.equal(part["close"], ")"))
     )
+    valid = pc.and_(valid, pc.less_equal(pc.utf8_length(part["unit"]), 8))  # In the pattern, this would compile slowly.
     digits = pc.replace_substring_regex(pc.if_else(valid, part["digits"], None), rf"[^-+\deE{mark}]", "")
     size = pc.replace_substring(digits, ",", ".").cast(pa.float64())
     size = pc.if_else(pc.equal(part["unit"], "%"), pc.divide(size, 100), size)

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from tabatlas.networks.hardware import has_onednn
+
 _PIECE_VALUES = 1 << 19
 """How many activations a piece holds."""
 _TILE_SCORES = 1 << 21
@@ -21,12 +23,6 @@ _SAFE = 1e30
 
 Product = Callable[[Tensor], Tensor]
 Result = TypeVar("Result", bound=Tensor | tuple[Tensor, ...])
-
-
-def _has_onednn(x: Tensor) -> bool:
-    return (
-        x.is_cpu and torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    )
 
 
 class Linear(nn.Module):
@@ -46,7 +42,7 @@ class Linear(nn.Module):
         """Trade the trainable weights for ones laid out for inference in `dtype`."""
         weight, bias = (part.detach().to(torch.float32 if self.exact else dtype, copy=True) for part in self._scaled())
         del self.weight, self.bias
-        packed = _has_onednn(weight) and not self.exact
+        packed = has_onednn(weight) and not self.exact
         self.weight, self.bias = (torch.ops.mkldnn._reorder_linear_weight(weight, 256) if packed else weight, bias)
         self.gain, self.frozen = 1.0, True
 
@@ -103,7 +99,7 @@ def _attend(q: Tensor, score: Product, mix: Product) -> Tensor:
 
 def _product_with(matrices: Tensor) -> Product:
     """x -> x @ matrices.mT. In float32, oneDNN's products are twice as quick as torch's default."""
-    if matrices.dtype != torch.float32 or len(matrices) > 1 or not _has_onednn(matrices):
+    if matrices.dtype != torch.float32 or len(matrices) > 1 or not has_onednn(matrices):
         return lambda x: x @ matrices.mT
     packed = torch.ops.mkldnn._reorder_linear_weight(matrices[0].contiguous(), 256)
     return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, None, "none", [], "none")
