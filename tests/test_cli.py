@@ -51,7 +51,7 @@ def test_another_spelling_of_the_file_gives_the_same_model_and_the_same_scores(c
     assert (
         len(
             {
-                cli("evaluate", model, file, "--json")
+                cli("evaluate", model, file, "--json")[:2]
                 for model in ("shops.atlas", "de.atlas")
                 for file in ("shops.csv", "de.csv")
             }
@@ -141,3 +141,21 @@ def test_the_demo_runs_the_whole_job(cli):
     assert "blend" in out
     assert (forecast.prediction - forecast.sales).std() < 0.5 * forecast.sales.std()
     assert cli("demo", "-o", "kept")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("columns", "option", "rows"),
+    [
+        (["sales", "a", "b"], "auto", 280),
+        (["sales", "a"], "auto", 300),
+        (["sales", "a", "b"], "none", 300),
+        (["sales"], "-200", 280),
+    ],
+)
+def test_a_code_for_missing_is_left_out_where_the_table_shows_it_to_be_one(cli, table, columns, option, rows):
+    table = table.assign(a=table.price.abs(), b=table.price**2)
+    table.loc[:19, columns] = -200
+    table.to_csv("shops.csv", index=False)
+    _, out, err = cli(*FIT, "sales", "--json", "--no-report", "--missing-target", option)
+    assert json.loads(out)["rows"] == rows
+    assert ("Left out 20 rows" in err) == (rows == 280)

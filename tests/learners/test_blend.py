@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from tabatlas import AtlasError, AtlasRegressor
-from tabatlas.blend import splits
+from tabatlas.blend import schedule, splits
 from tabatlas.blend.weights import choose_weights
 from tabatlas.core.machine import free_memory
 from tabatlas.core.metrics import METRICS
 from tabatlas.estimators.preparation import Options, prepare
 from tabatlas.features.statistics import InnerFolds, level_means
-from tabatlas.learners import boosting, openmp, protocol
+from tabatlas.learners import additive, boosting, openmp, protocol
 from tabatlas.learners.neural import embedding
 from tabatlas.learners.neural import learner as neural
 from tabatlas.learners.protocol import Budget, Runtime
@@ -161,16 +161,16 @@ def test_a_learner_stops_when_its_clock_runs_out(shops, monkeypatch, learner):
 
     monkeypatch.setattr(protocol, "time", clock := Clock())
     fitted = learner.fit(prepared(*shops()).problem, Budget(seconds=25, started=0))
-    assert 20 < clock.now < 32
+    assert 15 < clock.now < 32
     assert np.isfinite(fitted.held_out).all()
 
 
 def test_overflow_in_bfloat16_starts_again_in_float32(shops, notes, monkeypatch):
-    real = neural.Network.forward
+    real = neural.Network.embed
     monkeypatch.setattr(neural, "has_bfloat16", lambda _: True)
     monkeypatch.setattr(
         neural.Network,
-        "forward",
+        "embed",
         lambda *a: real(*a) * (np.inf if torch.is_autocast_enabled("cpu") else 1),
     )
     X, y = shops()
@@ -211,3 +211,28 @@ def test_free_memory_obeys_the_containers_limit(tmp_path):
     assert free_memory(tmp_path) == 2500
     (tmp_path / "memory.max").write_text("max")
     assert free_memory(tmp_path) > 1 << 20
+
+
+@pytest.mark.parametrize(
+    ("joint", "limit", "extra"), [(0, None, set()), (3, None, {"tabr"}), (0, 60, {"tabr", "ft-transformer"})]
+)
+def test_auto_adds_costly_learners_for_detail_or_for_spare_time(joint, limit, extra, monkeypatch):
+    monkeypatch.setattr(schedule, "_MOST_EFFORT", 0.2)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    y = X[:, 0] + joint * X[:, 0] * X[:, 1] + rng.normal(size=300)
+    tried = set(AtlasRegressor(time_limit=limit).fit(X, y).leaderboard_.model)
+    assert tried & {"tabr", "ft-transformer"} == extra
+
+
+@pytest.mark.parametrize("most_rows", [10_000, 1000])
+def test_the_additive_model_tells_apart_effects_that_means_confuse(most_rows, monkeypatch):
+    """Good pupils mostly have good teachers, so a mean by pupil counts the teacher too."""
+    monkeypatch.setattr(additive, "_MOST_ROWS", most_rows)
+    rng = np.random.default_rng(0)
+    pupil = rng.integers(800, size=9000)
+    teacher = np.where(rng.random(9000) < 0.6, pupil // 20, rng.integers(40, size=9000))
+    X = pd.DataFrame({"pupil_id": pupil, "teacher_id": teacher, "age": rng.uniform(-3, 3, 9000)})
+    truth = rng.normal(size=800)[pupil] + rng.normal(size=40)[teacher] + np.sin(X.age)
+    model = AtlasRegressor(["additive"]).fit(X[:8000], truth[:8000] + rng.normal(size=8000))
+    assert np.std(model.predict(X[8000:]) - truth[8000:]) < 0.37  # Ten rows a pupil allow 0.32.

@@ -42,6 +42,9 @@ VARIANTS = {
     "pipes": CLEAN.replace(",", "|"),
     "spaces after commas": CLEAN.replace(",", ", "),
     "currency": CLEAN.replace("1234.5", '"$1,234.50"').replace("-0.25", "($0.25)"),
+    "full-width digits": CLEAN.replace("1234", "\uff11\uff12\uff13\uff14"),
+    "units": CLEAN.replace("1234.5", "1234.5 kg").replace("0.25", "0.25kg"),
+    "some rows with a trailing comma": CLEAN.replace("false\n", "false,\n"),
     "trailing minus": CLEAN.replace("-0.25", "0.25-"),
     "percent": CLEAN.replace("1234.5", "123450%").replace("-0.25", "-25 %"),
     "missing words": CLEAN.replace(",,,", ",N/A,NULL,"),
@@ -110,6 +113,9 @@ def test_a_workbook_with_several_tables_asks_which(tmp_path):
         ("39,State,77\n50,Self,83\n38,Private,21\n", "t.data", "--no-header"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "t.csv", "looks like a sum"),
         ("a,b\nkg,m\n1,2\n3,4\n", "t.csv", "units or a second header"),
+        ("a,b,c\n,$,-\nx,1,2\ny,3,4\n", "t.csv", "units or a second header"),
+        ("a,b\n1,2\n3", "t.csv", "cut short.* --pad-rows"),
+        (gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:-12], "t.csv.gz", "Truncated"),
         ("", "t.csv", "it is empty"),
         (b"\0\1\2\3" * 50, "t.csv", "not a text file"),
         ("a,b\n1,2\n", "t.parquet", "Cannot read"),
@@ -134,6 +140,16 @@ def test_files_without_a_header_or_with_odd_ones(saved):
         "a": [1, 10],
         "long name": [2.5, 3],
     }
+
+
+def test_the_options_that_settle_a_file(saved, notes):
+    assert read_table(saved("a:b\n1,5:x\n2,5:y\n"), separator=":").to_dict("list") == {"a": [1.5, 2.5], "b": ["x", "y"]}
+    assert read_table(saved("Sales\n\na,b,c\n1,x,p\n2,y\n3,z,q\n"), pad_rows=True).c.isna().tolist() == [
+        False,
+        True,
+        False,
+    ]
+    assert notes == ["Skipped 1 lines above the table, from 'Sales'.", "Filled 1 short rows with empty cells."]
 
 
 def test_what_could_be_read_two_ways_stays_text_until_it_is_settled(saved, notes):

@@ -18,6 +18,8 @@ from tabatlas.learners.protocol import Budget, Fitted, Learner, Problem
 _MOST_EFFORT = 6
 _LEAST_EFFORT = 0.1
 """A learner that could not do this share of its planned work in its part of the limit makes way for the rest."""
+_PLENTY = 1.5
+"""Under a limit of this many times the planned work, "auto" spares no learner."""
 _JOINT = 1.1
 """Columns act together where an additive model has this many times the trees' error."""
 _CLEAR, _SHORT = 0.45, 2500
@@ -25,19 +27,25 @@ _CLEAR, _SHORT = 0.45, 2500
 
 
 class Schedule:
-    """Fits the learners, and writes each one's time and note into `standings`."""
+    """Fits the learners, and writes each one's time and note into `standings`. One that is not tried is taken out."""
 
     def __init__(self, problem: Problem, standings: dict[str, Standing], budget: Budget, automatic: bool) -> None:
         self._problem, self._standings, self._budget, self._automatic = problem, standings, budget, automatic
+        self._thrifty = automatic
         self._fitted: dict[str, Fitted] = {}
 
     def fit_all(self, learners: dict[str, Learner]) -> dict[str, Fitted]:
         costs: dict[str, float] = {}
         for name, learner in learners.items():
-            if objection := learner.objection(self._problem):
+            if self._automatic and learner.is_luxury and math.isinf(self._budget.seconds):
+                del self._standings[name]
+            elif objection := learner.objection(self._problem):
                 self._stand_down(name, f"stood down: {objection}")
             else:
                 costs[name] = learner.cost(self._problem)
+        self._thrifty = self._automatic and not _PLENTY * sum(costs.values()) <= self._budget.left < math.inf
+        for name in [name for name in costs if self._thrifty and learners[name].is_luxury]:
+            del costs[name], self._standings[name]
         if cluster := workers.current():
             self._together(learners, costs, cluster.count)
         else:
@@ -70,8 +78,8 @@ class Schedule:
             pool.shutdown(wait=False)  # After Ctrl-C, the threads end when the cluster's work is cancelled.
 
     def _fit(self, name: str, learner: Learner, share: float, cost: float) -> None:
-        if self._automatic and learner.needs_detail and not self._has_detail():
-            self._standings[name].note = "not tried: the quick learners found little fine detail"
+        if self._thrifty and learner.needs_detail and not self._has_detail():
+            del self._standings[name]
             return
         left = max(self._budget.left, 0)
         seconds = left * share

@@ -39,6 +39,7 @@ def fit(
     group: Annotated[str | None, Option(metavar="COLUMN", help="Validate on whole groups of this column.")] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="Weigh the rows by this column.")] = None,
     time_limit: Annotated[float | None, Option(help="Seconds for the fit.")] = None,
+    missing_target: o.MissingTarget = "auto",
     kind: o.Kinds = None,
     checkpoint: Annotated[str, Option(help="In-context weights: auto, bundled, tabicl-v2 or a path.")] = "auto",
     non_commercial: Annotated[
@@ -66,7 +67,7 @@ def fit(
     with reporting(), o.on_cluster(cluster):
         cells = o.read_file(file, reading)
         regression = _is_regression(column(cells, target), task, metric)
-        X, y = labelled_rows(cells, column(cells, target), regression)
+        X, y = labelled_rows(cells, column(cells, target), regression, missing=missing_target)
         weights = None if weight is None else column(X, weight)
         from tabatlas import AtlasClassifier, AtlasRegressor  # Slow, so it comes after what may be a mistake.
 

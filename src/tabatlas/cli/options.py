@@ -28,6 +28,7 @@ Kinds = Annotated[
     list[str] | None,
     Option("--kind", metavar="COLUMN=KIND", help="number, category, both, date, text or ignore. Repeatable."),
 ]
+MissingTarget = Annotated[str, Option(metavar="VALUE", help="A value of the target that means missing; auto or none.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for a script.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[int | None, Option("--n-jobs", help="Threads. All physical cores by default.")]

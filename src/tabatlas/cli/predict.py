@@ -43,6 +43,7 @@ def evaluate(
     model: o.Model,
     file: o.File,
     target: Annotated[str | None, Option(help="The column of true values. By default, the one named at fit.")] = None,
+    missing_target: o.MissingTarget = "auto",
     checkpoint: o.MovedCheckpoint = None,
     device: o.Device = "auto",
     n_jobs: o.Threads = None,
@@ -62,7 +63,7 @@ def evaluate(
         if (name := target or estimator.target_name_) is None:
             raise AtlasError(f"{model} was fitted on a target without a name. Name its column with --target.")
         classes = getattr(estimator, "classes_", None)
-        X, y = labelled_rows(cells, column(cells, name), classes is None, classes)
+        X, y = labelled_rows(cells, column(cells, name), classes is None, classes, missing_target)
         truth = y.to_numpy() if classes is None else np.searchsorted(classes, y.to_numpy())
         predicted = estimator.predict(X) if classes is None else estimator.predict_proba(X)
     scores = {

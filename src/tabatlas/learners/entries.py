@@ -71,7 +71,9 @@ OWN = (
     Entry("mlp", "The plain fast.ai network", "neural.mlp:PlainNetwork"),
     Entry("tabnet", "Stepwise attention to columns", "neural.tabnet:TabNetLearner"),
     Entry("tab-transformer", "Attention between categories", "neural.transformers:TabTransformerLearner"),
-    Entry("ft-transformer", "Attention between all columns", "neural.transformers:FTTransformerLearner"),
+    Entry(
+        "ft-transformer", "Attention between all columns", "neural.transformers:FTTransformerLearner", automatic=True
+    ),
     Entry(
         "tabr",
         "A network that retrieves similar rows",

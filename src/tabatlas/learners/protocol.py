@@ -151,6 +151,8 @@ class Learner(Protocol):
 
     spreads_splits: ClassVar[bool] = False
     """Whether `fit` hands its own work to `core.workers.spread`. Otherwise a cluster runs all of it on one worker."""
+    is_luxury: ClassVar[bool] = False
+    """Whether "auto" takes it only under a time limit that leaves time to spare."""
     needs_detail: ClassVar[bool] = False
     """Whether "auto" leaves it out where the quick learners find little beyond each column's own effect."""
 

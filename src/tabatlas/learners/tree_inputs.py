@@ -29,7 +29,9 @@ def plan_inputs(problem: Problem, effort: float) -> InputPlan:
 def bins_by_column(problem: Problem, plan: InputPlan, columns: int) -> list[int]:
     """Only the user's own numbers are exact enough to deserve many cut points. Each one costs time in every split."""
     fine = int(np.clip(min(len(problem.rows) / 8, 10_000 / columns), 32, 255))
-    bins = [255] * len(plan.short) + [31 if field.role == "spelling" else fine for field in problem.fields.numbers]
+    bins = [255] * len(plan.short) + [
+        min(fine, 63) if field.role == "spelling" else fine for field in problem.fields.numbers
+    ]
     return bins + [min(fine, 63)] * (columns - len(bins))
 
 

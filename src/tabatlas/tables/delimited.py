@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from tabatlas.core import limits, progress
 from tabatlas.core.errors import TableError
-from tabatlas.tables.layout import Grid, check_header, first_table_row, grid_table, trimmed
+from tabatlas.tables.layout import Grid, check_header, first_table_row, grid_table, tell_of_title, trimmed
 from tabatlas.tables.options import FileOptions
 from tabatlas.tables.text import count_lines, find_encoding, text_blocks
 
@@ -41,6 +41,7 @@ class Delimited:
         grid, ends = _sample(self._tabbed(head), self.separator)
         limits.check_columns(max(map(len, grid), default=0))
         start = first_table_row(grid)
+        tell_of_title(grid[:start])
         self.names = [] if options.header is False else grid[start]
         first = start + (options.header is not False)
         body = [row for row in grid[first:] if "".join(row).strip()]

@@ -36,6 +36,12 @@ def first_table_row(grid: Grid) -> int:
     return wide[0]
 
 
+def tell_of_title(above: Grid) -> None:
+    lines = [" ".join(" ".join(row).split()) for row in above if "".join(row).strip()]
+    template = "Skipped {count:,} lines above the table, from {example!r}."
+    progress.tally(progress.Count(template, len(lines), example="".join(lines[:1])[:40]))
+
+
 def _is_numeric(cell: str) -> bool:
     return bool(_NUMERIC.fullmatch(cell.strip()))
 
@@ -49,9 +55,8 @@ def check_header(names: Sequence[str], body: Grid) -> None:
     """Raise if the header, which the user has not vouched for, seems to be missing or to run over two rows."""
     _refuse_data_as_header(names, body)
     below = [body[0][i].strip() for i in _numeric_columns(body) if i < len(body[0])]
-    if len(words := [cell for cell in below if cell.lower() not in NO_VALUE]) > 1 and not any(
-        map(_has_digit_first, words)
-    ):
+    words = [cell for cell in below if cell.lower() not in NO_VALUE]
+    if len(below) > 1 and words and not any(map(_has_digit_first, words)):
         raise TableError(
             f"The row below the header holds {', '.join(words[:3])} where the others hold numbers. "
             "If those are units or a second header, delete the row; if they are data, pass --header (header=True)."

@@ -47,7 +47,7 @@ def parse_numbers(texts: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, set[s
         except pa.ArrowInvalid:
             pass
     encoded = texts.dictionary_encode()
-    parts = pc.extract_regex(encoded.dictionary, _PARTS)
+    parts = pc.extract_regex(_narrowed(encoded.dictionary), _PARTS)
     part = dict(zip((field.name for field in parts.type), parts.flatten(), strict=True))
     bracketed = pc.equal(part["open"], "(")
     valid = pc.and_(
@@ -68,6 +68,12 @@ def parse_numbers(texts: pa.Array, mark: DecimalMark) -> tuple[np.ndarray, set[s
     if "" in suffixes and any(not re.fullmatch(_CURRENCY, unit) for unit in units):
         units.add("")  # "500" beside "12k" is on another scale, while "500" beside "$12" is not.
     return values.take(encoded.indices).to_numpy(zero_copy_only=False), units
+
+
+def _narrowed(texts: pa.Array) -> pa.Array:
+    """Cells with the full-width digits of East Asian keyboards, in the usual ones."""
+    wide = pc.match_substring_regex(texts, r"[\x{ff10}-\x{ff19}]")
+    return pc.if_else(wide, pc.utf8_normalize(texts, "NFKC"), texts) if wide.true_count else texts
 
 
 def has_leading_zeros(texts: pa.Array) -> bool:

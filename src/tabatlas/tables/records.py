@@ -12,7 +12,7 @@ from python_calamine import CalamineWorkbook
 from tabatlas.core import limits
 from tabatlas.core.errors import TableError, suggest
 from tabatlas.tables.cells import spell
-from tabatlas.tables.layout import check_header, first_table_row, grid_table
+from tabatlas.tables.layout import check_header, first_table_row, grid_table, tell_of_title
 from tabatlas.tables.options import FileOptions
 from tabatlas.tables.text import find_encoding, text_blocks
 
@@ -31,6 +31,7 @@ def read_workbook(path: Path, options: FileOptions) -> tuple[pa.Table, list[str]
     rows = next((sheets[name].to_python() for name in tables or sheets), [])
     grid = [[cell.strip() if isinstance(cell, str) else spell(cell) for cell in row] for row in rows]
     start = first_table_row(grid[:200])
+    tell_of_title(grid[:start])
     names, body = ([], grid[start:]) if options.header is False else (grid[start], grid[start + 1 :])
     if options.header is None:
         check_header(names, body[:200])

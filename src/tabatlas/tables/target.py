@@ -52,6 +52,30 @@ def read_numbers(column: pd.Series) -> np.ndarray:
     return Format("number", found.decimal).read(column, conventions)
 
 
+def shared_sentinel(values: np.ndarray, others: pd.DataFrame) -> float | None:
+    """A code such as -200 that stands for missing in the target, if there is one.
+
+    It lies far below all the other values, and is the only negative number of two more columns at least.
+    """
+    if (code := _lone_negative(values)) is None or -code < 3 * np.nanmax(values):
+        return None
+    conventions, witnesses = Conventions.of(others), 0
+    for _, column in others.iloc[:, :200].head(50_000).items():
+        found = recognise(column).settled(conventions)
+        if found.type == "number" and not (found.doubt or found.strays):
+            witnesses += _lone_negative(found.read(column, conventions)) == code
+    return code if witnesses >= 2 else None
+
+
+def _lone_negative(values: np.ndarray) -> float | None:
+    distinct = np.unique(values[np.isfinite(values)])
+    return (
+        float(distinct[0])
+        if len(distinct) > 10 and distinct[0] <= -9 and distinct[1] >= 0 and distinct[0].is_integer()
+        else None
+    )
+
+
 def read_labels(column: pd.Series, classes: np.ndarray | None = None) -> tuple[pd.Series, int]:
     """One label for each class, however its cells are cased or padded, and None where a cell is empty.
 

@@ -17,9 +17,13 @@ from tabatlas.learners.protocol import Problem
 
 class FTTransformerLearner(NeuralLearner):
     name = FTTransformer.name
+    is_luxury = True
 
     def __init__(self, options: FTTransformer | None = None) -> None:
         self.options = options or FTTransformer()
+
+    def suits(self, problem: Problem) -> bool:
+        return len(problem.fields.numbers) + len(problem.fields.codes) <= 64 and len(problem.rows) >= 100
 
     def plan(self, problem: Problem, effort: float) -> Plan:
         ranked = embedded_numbers(problem)
