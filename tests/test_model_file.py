@@ -47,6 +47,15 @@ def test_a_format_1_file_opens_whole(tmp_path):
     assert "Predicting sales" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.parametrize("name", ["regressor", "classifier"])
+def test_a_format_2_file_predicts_as_it_did(name):
+    """They hold the learners that format 1 lacked."""
+    model, rows = load(DATA / f"format-2-{name}.atlas"), pd.read_csv(DATA / "format-2-expected.csv")
+    np.testing.assert_allclose(OUTPUTS[name](model, rows), rows[name], atol=1e-4)
+    np.testing.assert_allclose(model.column_masks(rows)["price"], rows[f"{name} mask"], atol=1e-4)
+    assert len(model.leaderboard_.query("weight > 0")) == 8
+
+
 @pytest.fixture
 def saved(shops, tmp_path):
     AtlasRegressor(["lightgbm"], kinds={"price": "number"}).fit(*shops(60)).save(tmp_path / "model.atlas")

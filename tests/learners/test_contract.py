@@ -227,7 +227,8 @@ def test_a_saved_or_copied_model_predicts_the_same(model, new, tmp_path, monkeyp
     assert_array_equal(copy.deepcopy(model).predict(new), model.predict(new))
     for name in "load", "loads", "Unpickler":
         monkeypatch.setattr(pickle, name, None)
-    loaded = load(tmp_path / "model.atlas", device="cpu")
+    load(tmp_path / "model.atlas").save(tmp_path / "again.atlas")
+    loaded = load(tmp_path / "again.atlas", device="cpu")
     assert_array_equal(loaded.predict(new), model.predict(new))
     pd.testing.assert_frame_equal(loaded.leaderboard_, model.leaderboard_)
     pd.testing.assert_frame_equal(loaded.schema_, model.schema_)

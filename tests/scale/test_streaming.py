@@ -65,6 +65,14 @@ def test_a_file_that_changes_its_spelling_midway_is_refused_and_writes_nothing(m
     assert [path.name for path in Path().iterdir()] == ["in.csv"]
 
 
+def test_a_model_fitted_without_names_reads_a_file_by_position(shops, new):
+    X, y = shops()
+    model = AtlasRegressor(["additive"]).fit(X.to_numpy(), y)
+    new.to_csv("in.csv", index=False)
+    predict_file(model, "in.csv", "out.parquet")
+    pd.testing.assert_frame_equal(read_table("out.parquet"), new.assign(prediction=model.predict(new)), rtol=1e-5)
+
+
 def test_counts_are_of_the_whole_file_and_told_once(model, new, notes):
     lines = new.assign(colour=["mauve", "red", "red", "red"] * 50).to_csv(index=False).splitlines()
     Path("in.csv").write_text("\n".join(line + "\n,,," * (i % 50 == 1) for i, line in enumerate(lines)))

@@ -24,13 +24,13 @@ def models(as_json: o.Json = False) -> None:
     table["tasks"] = table["tasks"].map(lambda tasks: "both" if len(tasks) > 1 else tasks[0])
     shown = table[["model", "tasks", "rows", "columns", "classes", "commercial", "status"]]
     print_table(shown, dict.fromkeys(("rows", "columns", "classes"), ","))
-    print("\nAn empty limit is none. Of more rows or columns, a model reads a sample or the most telling.")
+    print("\nOf more rows or columns than its limit, a model reads a sample, or the most telling.\n")
     for fact in facts:
-        print(f"\n{fact['model']}: {fact['summary']}.")
-        print(f"  Weights: {fact['licence']}, {fact['link']}" if fact["licence"] else "  Learns from your table alone.")
-        for label, key in ("Duty", "duty"), ("Install", "install"):
-            if fact[key]:
-                print(f"  {label}: {fact[key]}")
+        print(f"{fact['model']}: {fact['summary']}.")
+        weights = fact["licence"] and f"{fact['licence']}, {fact['link']}"
+        for label, text in ("Weights", weights), ("Duty", fact["duty"]), ("Install", fact["install"]):
+            if text:
+                print(f"    {label}: {text}")
 
 
 def _facts(entry: "Entry") -> dict[str, Any]:

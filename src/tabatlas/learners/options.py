@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, get_args
 
 from tabatlas.core.errors import AtlasError, suggest
@@ -20,9 +21,11 @@ class ModelOptions:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if field.type in (int, int | None) and not (value is field.default or (type(value) is int and value > 0)):
+            if field.type in (int, int | None) and not (
+                value is field.default or (isinstance(value, Integral) and int(value) > 0)
+            ):
                 raise AtlasError(f"{type(self).__name__}'s {field.name}={value!r} is not a whole number above 0.")
-            if field.type is float and not (isinstance(value, int | float) and 0 <= value < math.inf):
+            if field.type is float and not (isinstance(value, Real) and 0 <= float(value) < math.inf):
                 raise AtlasError(f"{type(self).__name__}'s {field.name}={value!r} is not a number from 0 up.")
 
 

@@ -13,7 +13,9 @@ def checked_trees(content: bytes) -> str:
     about = _fields(head)
     features, outputs = int(about["max_feature_idx"]) + 1, int(about["num_class"])
     _require(
-        0 < features == len(about["feature_names"].split()) and 0 < outputs <= len(trees) and len(trees) % outputs == 0
+        0 < features == len(about["feature_names"].split())
+        and 0 < outputs <= max(len(trees), 1)
+        and len(trees) % outputs == 0
     )
     _require(
         re.fullmatch(rf"regression(_l1)?|poisson|binary sigmoid:1|multiclass num_class:{outputs}", about["objective"])

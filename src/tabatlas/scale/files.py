@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+from sklearn.utils.validation import check_is_fitted
 
 from tabatlas.core import progress, workers
 from tabatlas.core.errors import AtlasError
 from tabatlas.core.paths import check_output
+from tabatlas.estimators.base import Classifies, Regresses
 from tabatlas.estimators.inputs import as_coverage
 from tabatlas.tables.conversion import Conversion
 from tabatlas.tables.files import TableFile, partitions
@@ -50,6 +52,9 @@ def predict_file(
         interval: The coverage of bounds to add, such as 0.9.
         options: Those of `read_table`.
     """
+    if not isinstance(model, Classifies | Regresses):
+        raise AtlasError(f"predict_file takes a tabatlas classifier or regressor, not {type(model).__name__}.")
+    check_is_fitted(model)
     if hasattr(model, "classes_") and interval is not None:
         raise AtlasError("The model predicts classes, which have no interval. Use --probabilities.")
     if probabilities and not hasattr(model, "classes_"):
@@ -93,14 +98,17 @@ def _predict_partition(asked: _Asked, paths: tuple[Path, Path, Path | None]) -> 
 
     def written() -> Iterator[pa.Table]:
         nonlocal rows
-        pieces, cluster = settled_pieces(file, asked.model._encoder.schema), workers.current()
+        pieces, cluster = settled_pieces(file, asked.model._encoder.schema, asked.model._frame), workers.current()
         while batch := list(islice(pieces, 2 * cluster.count if cluster else 1)):
             frames = [cells for _, cells in batch]
             added = cluster.map(_predictions, asked, frames) if cluster else [_predictions(asked, *frames)]
-            for (table, cells), columns in zip(batch, added, strict=True):
+            for (table, _), columns in zip(batch, added, strict=True):
+                taken = file.with_keys(table[:0]).column_names
                 if conversion:
-                    table = pa.Table.from_pandas(conversion(cells)[table.column_names], preserve_index=False)
-                names = unique_names([*cells.columns, *columns])[cells.shape[1] :]
+                    table = pa.Table.from_pandas(
+                        conversion(file.cells(table))[table.column_names], preserve_index=False
+                    )
+                names = unique_names([*taken, *columns])[len(taken) :]
                 if names[0] != "prediction" and not rows:
                     progress.note(f"The file has a column named prediction, so the new one is {names[0]}.")
                 rows += len(table)

@@ -23,9 +23,8 @@ from tabatlas.tables.text import count_lines, find_encoding, text_blocks
 _SEPARATORS = "\t;|,"
 """In order of preference: where commas and another mark divide rows equally well, the commas are decimal."""
 _GAPS = (r"(?<=\S)  +(?=\S)", r"(?<=\S) +(?=\S)")
+_ANY_LENGTH = 2**31 - 1
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 4_000_000
-
-csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.LINE_CHARACTERS))  # Ours is checked by line and column.
 
 
 class Delimited:
@@ -174,7 +173,14 @@ def _records(text: str, separator: str) -> Iterator[tuple[list[str], int, int]]:
             yield match[0]
 
     reader = csv.reader(lines(), delimiter=separator)
-    for row in reader:
+    while True:
+        usual = csv.field_size_limit(_ANY_LENGTH)  # It is the whole process's. Ours is checked by line and column.
+        try:
+            row = next(reader, None)
+        finally:
+            csv.field_size_limit(usual)
+        if row is None:
+            return
         yield row, reader.line_num, end
 
 

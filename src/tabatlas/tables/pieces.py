@@ -4,7 +4,7 @@ Whether 01/02/2024 has the day first may show only a million rows later. So each
 file, looking ahead where a piece leaves it in doubt, and goes with every piece.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -19,14 +19,16 @@ from tabatlas.tables.numbers import as_text
 from tabatlas.tables.schema import Schema
 
 
-def settled_pieces(file: TableFile, schema: Schema) -> Iterator[tuple[pa.Table, pd.DataFrame]]:
-    """Each piece that has rows: as it is stored, and as cells for `schema` to read."""
+def settled_pieces(
+    file: TableFile, schema: Schema, named: Callable[[pd.DataFrame], pd.DataFrame]
+) -> Iterator[tuple[pa.Table, pd.DataFrame]]:
+    """Each piece that has rows: as it is stored, and as cells for `schema` to read, once `named`."""
     parsed = [column for column in schema.used if column.kind in ("number", "both", "date")]
     unsettled: dict[Any, Type] | None = None
     shown: dict[str, Any] = {}
     first_row = 0
     for table in filter(len, file.tables()):
-        cells = file.cells(table)
+        cells = named(file.cells(table))
         if unsettled is None:
             labels = find_columns(cells, [column.name for column in schema.used])
             types = {column.name: column.format.type for column in parsed if column.format.type != "clock"}
@@ -38,7 +40,7 @@ def settled_pieces(file: TableFile, schema: Schema) -> Iterator[tuple[pa.Table, 
         doubts = _look(cells, unsettled, shown)
         with progress.recording():
             for other in file.tables() if doubts else ():
-                _look(file.cells(other), doubts, shown)
+                _look(named(file.cells(other)), doubts, shown)
                 if doubts.keys() <= shown.keys():
                     break
         unsettled = {label: kind for label, kind in unsettled.items() if label not in shown and label not in doubts}

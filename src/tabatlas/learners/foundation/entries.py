@@ -19,7 +19,7 @@ def _apache(repository: str) -> Licence:
 
 
 def _later_tabpfn(version: str, terms: str, limits: Limits) -> Entry:
-    link = f"{_HUB}/Prior-Labs/tabpfn_{version.replace('.', '_')}/blob/main/LICENSE"
+    link = f"{_HUB}/Prior-Labs/tabpfn_{version.replace('.', '_')}"
     licence = Licence(f"TabPFN-{version} License {terms}", link, False)
     summary = f"Prior Labs' TabPFN-{version}"
     return Entry(f"tabpfn-{version}", summary, _HOME, limits=limits, licence=licence, package=_TABPFN)
@@ -33,7 +33,7 @@ FOUNDATION: tuple[Entry, ...] = (
         limits=Limits(10_000, 500, 10),
         licence=Licence(
             "Prior Labs License",
-            f"{_HUB}/Prior-Labs/TabPFN-v2-clf/blob/main/LICENSE.txt",
+            f"{_HUB}/Prior-Labs/TabPFN-v2-clf",
             True,
             'If you distribute it, display "Built with PriorLabs-TabPFN". A model that you train on its outputs and '
             'distribute must have a name that begins with "TabPFN".',
@@ -74,16 +74,14 @@ FOUNDATION: tuple[Entry, ...] = (
         "NVIDIA's Kumo Tabular, large",
         _HOME,
         limits=Limits(60_000, 500),
-        licence=Licence("OpenMDW-1.1 licence", f"{_HUB}/nvidia/Kumo-Tabular/blob/main/LICENSE", True),
+        licence=Licence("OpenMDW-1.1 licence", f"{_HUB}/nvidia/Kumo-Tabular", True),
         package=Package("sdm", '"structured-data-models>=0.4,<0.5"'),
     ),
     Entry(
         "tabfm",
         "Google's TabFM",
         None,
-        licence=Licence(
-            "TabFM Non-Commercial licence v1.0", f"{_HUB}/google/tabfm-1.0.0-pytorch/blob/main/LICENSE", False
-        ),
+        licence=Licence("TabFM Non-Commercial licence v1.0", f"{_HUB}/google/tabfm-1.0.0-pytorch", False),
     ),
     Entry("lightpfn", "LightPFN", None, limits=Limits(20_000, classes=10), licence=_apache("ueuegio/LightPFN")),
 )

@@ -32,7 +32,8 @@ class Networks(Predictor):
 
     @property
     def embeds_levels(self) -> bool:
-        return bool(self.network.tables)
+        """One that searches its rows is too slow to be preferred for maps."""
+        return bool(self.network.tables) and not self.holds_rows
 
     @property
     def holds_rows(self) -> bool:
