@@ -73,4 +73,6 @@ def _fail(message: str, status: int) -> int:
 def main() -> None:
     gc.set_threshold(100_000)  # Importing torch and scikit-learn would set off hundreds of fruitless collections.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a plain kill clears up as Ctrl-C does.
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # And collecting them at exit would take a third of a second.
+    sys.exit(status)

@@ -20,6 +20,9 @@ from tabatlas.learners.protocol import Budget, Predictor, Runtime, State
 from tabatlas.tables.layout import unique_names
 from tabatlas.tables.target import guess_task
 
+_LONG = 10_000
+"""From here on, narrower networks do: five of them are trained, and only their maps are kept."""
+
 
 class _Lookup(Predictor):
     """Each mapped column's (codes, dimensions) vectors. `out_of_fold` is the training rows' own, until it is taken."""
@@ -138,7 +141,9 @@ class EntityEncoder(TransformerMixin, TableEstimator):
         problem, mapped = prepared.problem, list(mapped_columns(prepared.encoder))
         if not mapped:
             return _Lookup({})
-        networks: Any = find_learner("embedding").fit(problem, clock).predictor
+        networks: Any = (
+            find_learner("embedding").fit(problem, Budget(effort=1 if len(problem.rows) < _LONG else 0.45)).predictor
+        )
         surveyor = Surveyor.fit(problem.fields, problem.rows, mapped, problem.seed)
         maps = {index: surveyor.draw(index, networks) for index in mapped}
         out_of_fold = np.empty((len(problem.rows), sum(found.vectors.shape[1] for found in maps.values())))

@@ -9,6 +9,8 @@ from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.protocol import Predictor
 
 _ROUNDS = 5
+_ENOUGH_ROWS = 10_000
+"""Further rounds add little once this many rows have been shuffled."""
 _FIRST_ROWS, _MOST_ROWS = 64, 20_000
 
 
@@ -34,14 +36,20 @@ def permutation_importance(
     now = time.monotonic()
     affordable = (seconds - (now - started)) * 8 * _FIRST_ROWS / (now - trial + 1e-9) / (sources + 1)
     chosen = order[: int(np.clip(affordable, _FIRST_ROWS, _MOST_ROWS))]
-    sample, rounds = rows[chosen], int(np.clip(affordable // len(chosen), 1, _ROUNDS))
-    repeated = np.tile(chosen, rounds)
-    base, growth = error(chosen, model.predict(sample)), np.zeros(sources)
+    rounds = int(np.clip(min(affordable, _ENOUGH_ROWS) // len(chosen), 1, _ROUNDS))
+    sample, repeated = rows[chosen], np.tile(chosen, rounds)
+    intact, plain = model.predict(sample), rows[repeated]
+    base, growth = error(chosen, intact), np.zeros(sources)
     for source in range(sources):
-        shuffled = rows[repeated]
-        donors = sample[np.concatenate([rng.permutation(len(chosen)) for _ in range(rounds)])]
+        donors = np.concatenate([rng.permutation(len(chosen)) for _ in range(rounds)])
         numbers = [index for index, field in enumerate(fields.numbers) if field.source == source]
         codes = [index for index, field in enumerate(fields.codes) if field.source == source]
-        shuffled.numbers[:, numbers], shuffled.codes[:, codes] = donors.numbers[:, numbers], donors.codes[:, codes]
-        growth[source] = error(repeated, model.predict(shuffled)) - base
+        drawn = Rows(sample.numbers[:, numbers], sample.codes[:, codes])[donors]
+        same = np.isclose(drawn.numbers, plain.numbers[:, numbers], 0, 0, equal_nan=True).all(1)
+        changed = np.flatnonzero(~(same & (drawn.codes == plain.codes[:, codes]).all(1)))  # Only these need predicting.
+        shuffled, outputs = plain[changed], np.tile(intact, (rounds, 1))
+        shuffled.numbers[:, numbers], shuffled.codes[:, codes] = drawn.numbers[changed], drawn.codes[changed]
+        if len(changed):
+            outputs[changed] = model.predict(shuffled)
+        growth[source] = error(repeated, outputs) - base
     return growth

@@ -42,6 +42,7 @@ class Cluster:
                 raise AtlasError(f"No Dask cluster with a worker answers at {self._scheduler}: {error}") from error
             self._shared: tuple[object, Any] | None = None
             self._pending: set[Any] = set()
+            self._left = False
             stack.callback(self._cancel)
             stack.enter_context(workers.using(self))
             self._stack = stack.pop_all()
@@ -71,6 +72,10 @@ class Cluster:
             raise AtlasError(
                 "Several workers died at the same piece of work. They may lack the memory for it."
             ) from error
+        except Exception:
+            if self._left:  # The block has ended, as after Ctrl-C. This thread is to end too, and not report a fault.
+                raise SystemExit from None
+            raise
         finally:
             with self._lock:
                 self._pending.difference_update(futures)
@@ -79,6 +84,7 @@ class Cluster:
 
     def _cancel(self) -> None:
         with self._lock:
+            self._left = True
             if self._pending:
                 self._client.cancel(list(self._pending))
             self._shared = None
