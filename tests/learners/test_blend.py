@@ -236,3 +236,23 @@ def test_the_additive_model_tells_apart_effects_that_means_confuse(most_rows, mo
     truth = rng.normal(size=800)[pupil] + rng.normal(size=40)[teacher] + np.sin(X.age)
     model = AtlasRegressor(["additive"]).fit(X[:8000], truth[:8000] + rng.normal(size=8000))
     assert np.std(model.predict(X[8000:]) - truth[8000:]) < 0.37  # Ten rows a pupil allow 0.32.
+
+
+def test_trees_print_nothing_from_any_thread(shops, capfd, monkeypatch):
+    """The splits are built in this thread, so the pool's threads meet LightGBM first when they grow trees."""
+    pooled = boosting.ThreadPoolExecutor.map
+    monkeypatch.setattr(
+        boosting.ThreadPoolExecutor,
+        "map",
+        lambda pool, work, *items: pooled(pool, work, *items) if len(items) > 1 else map(work, *items),
+    )
+    AtlasRegressor(["lightgbm"], n_jobs=2).fit(*shops(60))
+    assert capfd.readouterr().out == ""
+
+
+def test_learners_side_by_side_give_the_model_of_one_thread(shops):
+    X, y = shops(120)
+    before = torch.get_num_threads()
+    one, two = (AtlasRegressor(n_jobs=threads).fit(X, y) for threads in (1, 2))
+    np.testing.assert_allclose(two.predict(X), one.predict(X), atol=1e-3)
+    assert torch.get_num_threads() == before

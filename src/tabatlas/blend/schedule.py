@@ -5,6 +5,7 @@ import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _LEAST_EFFORT = 0.1
 """A learner that could not do this share of its planned work in its part of the limit makes way for the rest."""
 _PLENTY = 1.5
 """Under a limit of this many times the planned work, "auto" spares no learner."""
+_SIDE_BY_SIDE_ROWS = 20_000
 _JOINT = 1.1
 """Columns act together where an additive model has this many times the trees' error."""
 _CLEAR, _SHORT = 0.45, 2500
@@ -46,10 +48,20 @@ class Schedule:
         self._thrifty = self._automatic and not _PLENTY * sum(costs.values()) <= self._budget.left < math.inf
         for name in [name for name in costs if self._thrifty and learners[name].is_luxury]:
             del costs[name], self._standings[name]
+        runtime, lanes = self._problem.runtime, self._lanes(len(costs))
+        if lanes > 1:
+            self._problem = replace(self._problem, runtime=runtime._replace(threads=runtime.threads // lanes))
         if cluster := workers.current():
-            self._together(learners, costs, cluster.count)
+            self._together(learners, costs, len(costs), cluster.count)
+        elif lanes > 1:
+            from tabatlas.networks.hardware import torch_threads  # "auto" has loaded torch already.
+
+            with torch_threads(runtime.threads):  # Each lane's setting would otherwise outlast it.
+                self._together(learners, costs, lanes, lanes)
         else:
             self._in_turn(learners, costs)
+        for name, fitted in self._fitted.items() if lanes > 1 else ():  # So that it predicts with all the threads.
+            self._fitted[name] = fitted._replace(predictor=learners[name].restore(fitted.predictor.state(), runtime))
         return {name: self._fitted[name] for name in learners if name in self._fitted}
 
     def _in_turn(self, learners: dict[str, Learner], costs: dict[str, float]) -> None:
@@ -59,8 +71,14 @@ class Schedule:
             share, cost = costs[name] / sum(costs.values()), costs.pop(name)
             self._fit(name, learners[name], share, cost)
 
-    def _together(self, learners: dict[str, Learner], costs: dict[str, float], count: int) -> None:
-        """Each learner waits for the cluster in a thread. One that needs detail first waits for those that find it."""
+    def _lanes(self, learners: int) -> int:
+        """How many learners run side by side. On a short table, one makes poor use of several threads."""
+        problem = self._problem
+        short = self._automatic and math.isinf(self._budget.seconds) and len(problem.rows) <= _SIDE_BY_SIDE_ROWS
+        return min(problem.runtime.threads, learners, 4) if short else 1
+
+    def _together(self, learners: dict[str, Learner], costs: dict[str, float], threads: int, count: int) -> None:
+        """On `count` workers. The costliest start first, and one that needs detail waits for those that find it."""
 
         def fit(name: str) -> None:
             for scout in (ADDITIVE, TREES) if learners[name].needs_detail else ():
@@ -68,14 +86,17 @@ class Schedule:
                     started[scout].result()
             self._fit(name, learners[name], min(1, count * costs[name] / sum(costs.values())), costs[name])
 
-        pool, started = ThreadPoolExecutor(max(len(costs), 1)), dict[str, Future[None]]()
+        pool, started = ThreadPoolExecutor(max(threads, 1)), dict[str, Future[None]]()
         try:
-            for name in costs:
-                started[name] = pool.submit(copy_context().run, fit, name)
-            for future in started.values():
-                future.result()
+            with progress.stoppable():
+                for name in sorted(
+                    costs, key=lambda name: (name not in (ADDITIVE, TREES), learners[name].needs_detail, -costs[name])
+                ):
+                    started[name] = pool.submit(copy_context().run, fit, name)
+                for future in started.values():
+                    future.result()
         finally:
-            pool.shutdown(wait=False)  # After Ctrl-C, the threads end when the cluster's work is cancelled.
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def _fit(self, name: str, learner: Learner, share: float, cost: float) -> None:
         if self._thrifty and learner.needs_detail and not self._has_detail():

@@ -1,10 +1,15 @@
 """The cores and memory that this process may use, inside a container too."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from numbers import Integral
 from pathlib import Path
 
 import psutil
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 from tabatlas.core.errors import AtlasError
 
@@ -24,16 +29,26 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, cpu_count(only_physical_cores=True) + 1 + (n_jobs or -1))
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """NumPy and SciPy each bring a BLAS. On small matrices, their two sets of threads only hinder each other."""
+    with _blas_lock, _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+_blas_lock, _thread_pools = threading.RLock(), cache(ThreadpoolController)
+
+
 def free_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     """Bytes that can still be taken before the system swaps or the container is killed."""
     free = int(psutil.virtual_memory().available)
-    for limit, usage, statistics, cache in _CGROUPS:
+    for limit, usage, statistics, reclaimable in _CGROUPS:
         try:
             counters = dict(line.split() for line in (cgroup / statistics).read_text().splitlines())
             room = int((cgroup / limit).read_text()) - int((cgroup / usage).read_text())
         except (OSError, ValueError):  # No such cgroup, or its limit is "max".
             continue
-        free = min(free, room + int(counters.get(cache, 0)))
+        free = min(free, room + int(counters.get(reclaimable, 0)))
     return free
 
 

@@ -1,6 +1,7 @@
 """Progress events. The library only emits them; whoever listens decides how they are shown."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -38,6 +39,7 @@ class Count:
 
 Listener = Callable[[Step | Note], None]
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_over: ContextVar[threading.Event | None] = ContextVar("over", default=None)
 _counter: ContextVar[Callable[[Count], None] | None] = ContextVar("counter", default=None)
 
 
@@ -90,7 +92,20 @@ def replay(events: Iterable[Note | Count]) -> None:
             note(event.text, event.level)
 
 
+@contextmanager
+def stoppable() -> Iterator[None]:
+    """Threads that were given this block's context end at their first step after it, as when Ctrl-C has ended it."""
+    over = threading.Event()
+    try:
+        with _setting(_over, over):
+            yield
+    finally:
+        over.set()
+
+
 def step(activity: str, share: float) -> None:
+    if (over := _over.get()) and over.is_set():
+        raise SystemExit
     if listener := _listener.get():
         listener(Step(activity, share))
 

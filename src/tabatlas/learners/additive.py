@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from tabatlas.core.machine import memory_objection
+from tabatlas.core.machine import memory_objection, one_blas_thread
 from tabatlas.core.workers import spread
 from tabatlas.features.combinations import Group, find_keys, group_keys
 from tabatlas.features.rows import Rows
@@ -44,7 +44,9 @@ class _Basis:
         )
 
     def times(self, rows: Rows, slopes: np.ndarray) -> np.ndarray:
-        return np.vstack([self(rows[start : start + _PIECE]) @ slopes for start in range(0, len(rows), _PIECE)])
+        """Without BLAS, whose threads would go on spinning while the next learner works."""
+        pieces, by_output = (rows[start : start + _PIECE] for start in range(0, len(rows), _PIECE)), slopes.T.copy()
+        return np.vstack([np.einsum("ij,kj->ik", self(piece), by_output) for piece in pieces])
 
     def priors(self) -> np.ndarray:
         """Which prior each column is under. All the straight lines share one."""
@@ -126,6 +128,7 @@ def _width(problem: Problem) -> int:
     return len(problem.fields.numbers) + len(curved) * bins + sum(levels for _, levels in short)
 
 
+@one_blas_thread()
 def _fit(groups: list[Group], size: int, problem: Problem, split: Split) -> Effects:
     train, task = problem.sample(split.train, size), problem.task
     rows, (curved, bins, short) = problem.rows[train], _shape(problem)

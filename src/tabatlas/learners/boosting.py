@@ -14,7 +14,7 @@ from tabatlas.core import progress
 from tabatlas.core.machine import memory_objection
 from tabatlas.core.task import Task
 from tabatlas.features.rows import Rows
-from tabatlas.learners.openmp import safe_threads, trees_from_text, trees_to_text
+from tabatlas.learners.openmp import quieten_thread, safe_threads, trees_from_text, trees_to_text
 from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, Split, State
 from tabatlas.learners.tree_inputs import InputPlan, TreeInputs, bins_by_column, plan_inputs
 
@@ -108,7 +108,7 @@ class Boosting(Learner):
         splits, threads = [*problem.splits, problem.whole], problem.runtime.threads
         plan, settings = plan_inputs(problem, budget.effort), _settings(problem, budget.effort)
         settings["num_threads"] = safe_threads(max(1, threads // len(splits)))
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(threads, initializer=quieten_thread) as pool:
             sides = list(pool.map(lambda split: _Side(problem, split, plan, settings), splits))
             before = budget.left
             grown = [_grow(problem, sides, settings, budget, pool)]

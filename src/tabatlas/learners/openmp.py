@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import lightgbm as lgb
+import numpy as np
 from lightgbm.basic import _LIB
 
 from tabatlas.learners.tree_text import checked_trees
@@ -17,6 +18,11 @@ _lock = threading.Lock()
 
 def safe_threads(threads: int) -> int:
     return 1 if MACOS else threads
+
+
+def quieten_thread() -> None:
+    """LightGBM keeps its log level by thread, and prints to standard output from one that has read no settings."""
+    lgb.Dataset(np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}).construct()
 
 
 def trees_to_text(booster: lgb.Booster, rounds: int | None = None) -> bytes:
