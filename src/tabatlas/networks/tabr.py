@@ -101,6 +101,8 @@ class TabR(Backbone):
                 barred |= pool_rows.flatten()[chosen].view_as(barred) == own_rows[..., None]
         gaps = own[:, :, None] - keys.flatten(0, 1).index_select(0, chosen).view(copies, rows, -1, width)
         weights = ((-gaps.square().sum(-1)).masked_fill(barred, _NEVER).softmax(-1) * ~barred)[:, :, None]
+        if own_rows is not None and self.classes:  # Dropout of neighbours. A row's place in the pool is already random.
+            weights = weights * (chosen % 3 > 0).view_as(weights) * 1.5
         label = weights @ labels.flatten(0, 1).index_select(0, chosen).view(*barred.shape, -1)
         # The correction's last layer is linear, so it can wait until the neighbours are summed.
         corrections = weights @ F.relu(self.compare(gaps.flatten(1, 2))).view(*barred.shape, -1)

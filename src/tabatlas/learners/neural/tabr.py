@@ -39,10 +39,13 @@ class TabRLearner(NeuralLearner):
         }
         inputs, blueprint = embedded_inputs(problem, self.name, widths=(width, 32 * width), settings=settings)
         steps = options.steps or max(20, round(usual_steps(len(problem.rows), effort) * 0.28))
+        schedule = Schedule(steps, rate=3e-2, memory=memory)
+        if not problem.task.is_regression:  # Labels say less than numbers, and are overfitted sooner.
+            schedule = replace(schedule, level_prior=30, dropout=0.05)
         return Plan(
             splits,
             inputs,
             replace(blueprint, bins=min(blueprint.bins, 16)),
-            Schedule(steps, rate=3e-2, memory=memory),
+            schedule,
             batch,
         )

@@ -52,11 +52,11 @@ def _plan(problem: Problem, effort: float, options: Transformer, tokens: int, nu
         members=tokens,
         settings={"width": width, "blocks": options.blocks, "heads": options.heads, **own},
     )
-    steps = options.steps or max(20, round(usual_steps(rows, effort) * 0.6))
+    steps = options.steps or max(20, round(usual_steps(rows, effort) * 0.3))
     return Plan(
         training_splits(problem),
         inputs,
         blueprint,
-        Schedule(steps, rate=2e-2, level_prior=30, dropout=0.05),
+        Schedule(steps, rate=2e-2, level_prior=100, dropout=0.05),
         batch_size(rows, 256),
     )
