@@ -1,6 +1,6 @@
 """Minibatches for all the copies of a network, cut from whole tensors that already lie on the device."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -84,29 +84,25 @@ class Sampler:
         """
         ages = self._ages[self._train].to(self._device)
         order = [own.argsort()[:count] for own in (ages + 1e-3 * self.dice(ages)).split(self.sizes)]
-        *inputs, y = (
-            [own[kept] for own, kept in zip(part.split(self.sizes), order, strict=True)]
-            for part in (*self._inputs, self._y)
-        )
+        y = [own[kept] for own, kept in zip(self._y.split(self.sizes), order, strict=True)]
         present = pad_sequence([torch.ones_like(own, dtype=torch.bool) for own in y], batch_first=True)
-        return stack(list(map(Batch, *inputs)), self._device), pad_sequence(y, batch_first=True), present
+        return self._picked(self._by_copy(), order), pad_sequence(y, batch_first=True), present
 
     def puzzles(self, unlabelled: list[Batch]) -> Iterator[Batch]:
         """Batches drawn from each copy's training rows and its view of the unlabelled ones."""
         pools = [
-            Batch(
-                *(
-                    torch.cat([own[copy], more.to(self._device)])
-                    for own, more in zip((part.split(self.sizes) for part in self._inputs), extra, strict=True)
-                )
-            )
-            for copy, extra in enumerate(unlabelled)
+            Batch(*(torch.cat([part, more.to(self._device)]) for part, more in zip(own, extra, strict=True)))
+            for own, extra in zip(self._by_copy(), unlabelled, strict=True)
         ]
         for positions in zip(*(self._positions(0, len(pool.plain)) for pool in pools), strict=True):
-            yield stack(
-                [Batch(*(part[rows] for part in pool)) for pool, rows in zip(pools, positions, strict=True)],
-                self._device,
-            )
+            yield self._picked(pools, positions)
+
+    def _by_copy(self) -> list[Batch]:
+        return list(map(Batch, *(part.split(self.sizes) for part in self._inputs)))
+
+    def _picked(self, pools: list[Batch], positions: Sequence[Tensor]) -> Batch:
+        picked = [Batch(*(part[rows] for part in pool)) for pool, rows in zip(pools, positions, strict=True)]
+        return stack(picked, self._device)
 
     def dice(self, like: Tensor) -> Tensor:
         return torch.rand(like.shape, generator=self._random, device=self._device)
