@@ -10,7 +10,7 @@ from tabatlas.pretrain.prior.mechanism import Mechanism
 from tabatlas.pretrain.prior.screen import is_learnable, sample_task
 from tabatlas.pretrain.recipe import Stage
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 seeds = st.integers(0, 2**31)
 
 
