@@ -23,9 +23,9 @@ def seconds(function, *arguments, repeats):
     return np.median(times)
 
 
-def measure(method, split):
-    predict, rows = METHODS[method](split.about, None)(split.X_train, split.y_train), split.X_test
-    one, rate = seconds(predict, rows[:1], repeats=101), len(rows) / seconds(predict, rows, repeats=3)
+def measure(method, split, most_rows):
+    predict, rows = METHODS[method](split.about, None)(split.X_train, split.y_train), split.X_test[:most_rows]
+    one, rate = seconds(predict, rows[:1], repeats=101 if most_rows is None else 11), len(rows) / seconds(predict, rows, repeats=3)
     line = [method, f"{one * 1000:.1f} ms", f"{rate:,.0f}"]
     if method != "tabatlas":
         return [*line, "", ""]
@@ -42,9 +42,10 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--table", default="rossmann")
     parser.add_argument("--methods", default="tabatlas,catboost")
+    parser.add_argument("--rows", type=int, help="the most rows in a batch; all the test rows by default")
     options = parser.parse_args()
     (split,) = load_protocol(options.folder).splits(options.folder, [options.table])
     print_markdown(
         ["Method", "One row", "Rows a second", "File", "Command line, 100 rows"],
-        (measure(method, split) for method in options.methods.split(",")),
+        (measure(method, split, options.rows) for method in options.methods.split(",")),
     )
