@@ -25,7 +25,10 @@ def seconds(function, *arguments, repeats):
 
 def measure(method, split, most_rows):
     predict, rows = METHODS[method](split.about, None)(split.X_train, split.y_train), split.X_test[:most_rows]
-    one, rate = seconds(predict, rows[:1], repeats=101 if most_rows is None else 11), len(rows) / seconds(predict, rows, repeats=3)
+    one, rate = (
+        seconds(predict, rows[:1], repeats=101 if most_rows is None else 11),
+        len(rows) / seconds(predict, rows, repeats=3),
+    )
     line = [method, f"{one * 1000:.1f} ms", f"{rate:,.0f}"]
     if method != "tabatlas":
         return [*line, "", ""]
