@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tabatlas import AtlasError, AtlasRegressor, FTTransformer, TabNet, TabR, TabTransformer, load
 from tabatlas.networks import tabr
-from tabatlas.networks.backbone import Layout, Lesson
+from tabatlas.networks.backbone import Labels, Layout
 from tabatlas.networks.tabnet import sparsemax
 
 OPTIONS = [
@@ -92,7 +92,7 @@ def test_retrieval_never_reads_a_rows_own_label_even_from_its_repeats(rows):
     generator, rows = torch.Generator().manual_seed(0), torch.tensor([rows])
     network = tabr.TabR(Layout(1, 3, [], [], 1), generator, width=8, neighbours=3, asking=6, memory=6, classes=False)
     x, y = torch.randn(1, 6, 3, generator=generator)[:, rows[0]], torch.ones(1, 6, requires_grad=True)
-    network.practise(x, Lesson(y, rows))[0][0, 0, 0, 0].backward()
+    network.training_forward(x, Labels(y, rows))[0][0, 0, 0, 0].backward()
     assert (y.grad[rows == 0] == 0).all()
     assert (y.grad != 0).any() == (rows != 0).any()
 

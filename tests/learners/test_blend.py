@@ -196,7 +196,7 @@ def test_a_step_touches_only_the_levels_in_its_batch():
     vectors = LevelVectors(1, [1_000_000], 4, torch.Generator().manual_seed(0))
     before, ones = vectors.table.clone(), torch.ones(1_000_000)
     vectors(torch.tensor([[[5], [999_999], [5]]])).sum().backward()
-    vectors.descend(0.1, ones, ones)
+    vectors.sparse_step(0.1, ones, ones)
     assert (vectors.table != before).any(-1).nonzero()[:, 1].tolist() == [5, 999_999]
     assert not list(vectors.parameters())
 

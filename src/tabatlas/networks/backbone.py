@@ -22,7 +22,7 @@ class Layout(NamedTuple):
         return self.plain + sum(self.numbers) + sum(self.levels)
 
 
-class Lesson(NamedTuple):
+class Labels(NamedTuple):
     """(C, rows) targets, and a number for each row that tells whether two are the same one."""
 
     y: Tensor
@@ -32,21 +32,21 @@ class Lesson(NamedTuple):
 class Backbone(nn.Module):
     """`forward` is (C, rows, inputs) -> (C, members, rows, outputs), in float32.
 
-    Parameters named `weight` are matrices for Muon. `breadth` is how many hidden vectors a row has.
+    Parameters named `weight` are matrices for Muon. `vectors_per_row` is how many hidden vectors a row has.
     """
 
-    breadth = 1
-    remembers = False
+    vectors_per_row = 1
+    retrieves_rows = False
 
-    def practise(self, x: Tensor, lesson: Lesson) -> tuple[Tensor, Tensor | float]:
+    def training_forward(self, x: Tensor, labels: Labels) -> tuple[Tensor, Tensor | float]:
         """The outputs in training, for all the rows or for the first few, and a penalty to add to the loss."""
         return self(x), 0.0
 
-    def remember(self, x: Tensor, y: Tensor, present: Tensor) -> None:
-        """Where it `remembers`: take in the training rows. `present` is False for the rows that pad a copy."""
+    def store_candidates(self, x: Tensor, y: Tensor, present: Tensor) -> None:
+        """Where it `retrieves_rows`: take in the training rows. `present` is False for the rows that pad a copy."""
 
-    def puzzle(self, x: Tensor, dice: Tensor) -> Tensor:
-        """A loss that needs no labels. `dice` is uniform noise, shaped like `x`."""
+    def reconstruction_loss(self, x: Tensor, noise: Tensor) -> Tensor:
+        """A loss that needs no labels. `noise` is uniform noise, shaped like `x`."""
         raise NotImplementedError
 
     def masks(self, x: Tensor) -> Tensor:

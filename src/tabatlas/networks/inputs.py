@@ -10,7 +10,7 @@ class LevelVectors(nn.Module):
     """Entity embeddings (Guo and Berkhahn 2016) for category columns of one vector width.
 
     Row 0 of each column's block is its "unknown" vector. The table stays outside autograd and keeps no
-    optimiser state for a level: `descend` touches the rows of the last batch alone, so a step costs the same
+    optimiser state for a level: `sparse_step` touches the rows of the last batch alone, so a step costs the same
     for ten levels as for a million.
     """
 
@@ -38,7 +38,7 @@ class LevelVectors(nn.Module):
         return vectors
 
     @torch.no_grad()
-    def descend(self, rate: float, steps: Tensor, decays: Tensor) -> None:
+    def sparse_step(self, rate: float, steps: Tensor, decays: Tensor) -> None:
         """Move the vectors just looked up. `steps` and `decays` hold a factor for each row of the table.
 
         Gradients are divided by their running size in each column, as Adam would, and clipped.

@@ -14,7 +14,7 @@ class TabM(Backbone):
         self, copies: int, inputs: int, outputs: int, members: int, widths: tuple[int, ...], generator: torch.Generator
     ) -> None:
         super().__init__()
-        self.breadth = members
+        self.vectors_per_row = members
         self.adapter = nn.Parameter(torch.randn(copies, members, 1, inputs, generator=generator))
         sizes = zip((inputs, *widths), widths, strict=False)
         self.layers = nn.ModuleList(StackedLinear(copies, *size, generator) for size in sizes)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from tabatlas.networks.backbone import Backbone, Layout, Lesson
+from tabatlas.networks.backbone import Backbone, Labels, Layout
 from tabatlas.networks.stacked import StackedLinear, layer_norm, uniform
 
 _HIDDEN_SHARE = 0.3
@@ -81,22 +81,22 @@ class TabNet(Backbone):
                 seen = x * (masks[-1] @ self.owners) * len(self.owners) ** 0.5
         return _Decided(torch.stack(vectors[1:]), torch.stack(masks))
 
-    def practise(self, x: Tensor, lesson: Lesson | None = None) -> tuple[Tensor, Tensor]:
+    def training_forward(self, x: Tensor, labels: Labels | None = None) -> tuple[Tensor, Tensor]:
         vectors, masks = self._decide(x)
         entropy = -(masks * (masks + 1e-10).log()).sum(-1).mean((0, 2)).sum()
         return self.head(vectors.sum(0)).float()[:, None], self.sparsity * entropy
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.practise(x)[0]
+        return self.training_forward(x)[0]
 
     def masks(self, x: Tensor) -> Tensor:
         """Each decision's mask counts by the size of that decision."""
         vectors, masks = self._decide(x)
         return F.normalize((masks * (vectors.sum(-1, keepdim=True) + 1e-9)).sum(0), p=1, dim=-1)
 
-    def puzzle(self, x: Tensor, dice: Tensor) -> Tensor:
+    def reconstruction_loss(self, x: Tensor, noise: Tensor) -> Tensor:
         """Restore hidden columns from the others, in units of their spread in the batch."""
-        shown = (dice[..., self.owners.argmax(1)] > _HIDDEN_SHARE).float()
+        shown = (noise[..., self.owners.argmax(1)] > _HIDDEN_SHARE).float()
         hidden = 1 - (shown @ self.owners).float()
         vectors = self._decide(x * (1 - hidden).to(x.dtype), shown).vectors
         spread, centre = torch.std_mean(x.detach().float(), 1, keepdim=True)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from tabatlas.networks.backbone import Backbone, Layout, Lesson
+from tabatlas.networks.backbone import Backbone, Labels, Layout
 from tabatlas.networks.stacked import StackedLinear, layer_norm, uniform
 
 _NEVER = -1e9
@@ -52,7 +52,7 @@ def _largest(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
 class TabR(Backbone):
     """Its buffers are a pool of `memory` rows."""
 
-    remembers = True
+    retrieves_rows = True
     keys: Tensor
     labels: Tensor
     offsets: Tensor
@@ -70,7 +70,7 @@ class TabR(Backbone):
         super().__init__()
         copies, self.neighbours, self.classes = layout.copies, neighbours, classes
         keyed = max(width // 2, 1)
-        self.asking, self.breadth = asking, 1 + neighbours // 4
+        self.asking, self.vectors_per_row = asking, 1 + neighbours // 4
         self.encoder, self.key = (
             StackedLinear(copies, layout.inputs, width, generator),
             StackedLinear(copies, width, keyed, generator),
@@ -110,13 +110,13 @@ class TabR(Backbone):
         hidden = hidden + self.predictor(layer_norm(hidden))
         return self.head(F.relu(layer_norm(hidden))).float()[:, None]
 
-    def practise(self, x: Tensor, lesson: Lesson) -> tuple[Tensor, float]:
+    def training_forward(self, x: Tensor, labels: Labels) -> tuple[Tensor, float]:
         """A row may be in a batch twice, so it is kept from its own label by its number, not by its position."""
         keys, asking = self.key(hidden := self.encoder(x)).float(), slice(self.asking)
-        pool = _Pool(keys, self._as_labels(lesson.y), -keys.detach().square().sum(-1)[:, None], lesson.rows)
-        return self._answer(hidden[:, asking], keys[:, asking], pool, lesson.rows[:, asking]), 0.0
+        pool = _Pool(keys, self._as_labels(labels.y), -keys.detach().square().sum(-1)[:, None], labels.rows)
+        return self._answer(hidden[:, asking], keys[:, asking], pool, labels.rows[:, asking]), 0.0
 
-    def remember(self, x: Tensor, y: Tensor, present: Tensor) -> None:
+    def store_candidates(self, x: Tensor, y: Tensor, present: Tensor) -> None:
         self.keys, self.labels = self.key(self.encoder(x)), self._as_labels(y)
         self.offsets = (-self.keys.square().sum(-1)).masked_fill(~present, _NEVER)[:, None]
 

@@ -53,16 +53,16 @@ class FTTransformer(Backbone):
     ) -> None:
         super().__init__()
         copies, self.plain, self.ranked = layout.copies, layout.plain, ranked
-        self.breadth = 1 + len(layout.numbers) + len(layout.levels)
+        self.vectors_per_row = 1 + len(layout.numbers) + len(layout.levels)
         self.first = uniform(generator, 0.3 * max(layout.plain, 1) ** -0.5, copies, layout.plain, width)
         self.slopes = uniform(generator, width**-0.5, copies, 1, len(ranked), width)
-        self.places = uniform(generator, width**-0.5, copies, 1, self.breadth, width)
+        self.places = uniform(generator, width**-0.5, copies, 1, self.vectors_per_row, width)
         self.blocks = nn.ModuleList(_Block(copies, width, heads, generator) for _ in range(blocks))
         self.head = StackedLinear(copies, width, layout.outputs, generator)
 
     def forward(self, x: Tensor) -> Tensor:
         plain, vectors = x[..., : self.plain], x[..., self.plain :]
-        numbers, levels = vectors.view(*x.shape[:2], self.breadth - 1, self.places.shape[-1]).tensor_split(
+        numbers, levels = vectors.view(*x.shape[:2], self.vectors_per_row - 1, self.places.shape[-1]).tensor_split(
             [len(self.ranked)], 2
         )
         numbers = numbers + plain[..., self.ranked, None] * self.slopes.to(x.dtype)
@@ -80,7 +80,7 @@ class TabTransformer(Backbone):
     ) -> None:
         super().__init__()
         copies, columns = layout.copies, len(layout.levels)
-        self.breadth, self.others = max(columns, 1), layout.inputs - sum(layout.levels)
+        self.vectors_per_row, self.others = max(columns, 1), layout.inputs - sum(layout.levels)
         self.places = uniform(generator, width**-0.5, copies, 1, columns, width)
         self.blocks = nn.ModuleList(_Block(copies, width, heads, generator) for _ in range(blocks if columns else 0))
         self.mlp = nn.Sequential(

@@ -37,7 +37,7 @@ class Networks(Predictor):
 
     @property
     def holds_rows(self) -> bool:
-        return self.network.backbone.remembers
+        return self.network.backbone.retrieves_rows
 
     @property
     def masks_columns(self) -> bool:

@@ -125,7 +125,7 @@ class Network(nn.Module):
 
     def pieces(self, batch: Batch) -> Iterator[Tensor]:
         """The embedded rows, in pieces whose hidden vectors stay in the cache."""
-        most = (4096 if batch.plain.is_cpu else 1 << 18) // (self.plan.copies * self.backbone.breadth)
+        most = (4096 if batch.plain.is_cpu else 1 << 18) // (self.plan.copies * self.backbone.vectors_per_row)
         parts = (part.split(max(32, most), 1) for part in batch)
         return (self.embed(Batch(*piece)) for piece in zip(*parts, strict=True))
 

@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from tabatlas.learners.neural.network import Batch, Network, stack
 from tabatlas.learners.protocol import Problem, Split
-from tabatlas.networks.backbone import Lesson
+from tabatlas.networks.backbone import Labels
 
 _WIDE = 32
 _FORGET_WIDE, _FORGET_SHORT = 0.03, 0.003
@@ -83,12 +83,12 @@ class Sampler:
         Of more rows, a forecast keeps the latest, and any other a sample.
         """
         ages = self._ages[self._train].to(self._device)
-        order = [own.argsort()[:count] for own in (ages + 1e-3 * self.dice(ages)).split(self.sizes)]
+        order = [own.argsort()[:count] for own in (ages + 1e-3 * self.noise(ages)).split(self.sizes)]
         y = [own[kept] for own, kept in zip(self._y.split(self.sizes), order, strict=True)]
         present = pad_sequence([torch.ones_like(own, dtype=torch.bool) for own in y], batch_first=True)
         return self._picked(self._by_copy(), order), pad_sequence(y, batch_first=True), present
 
-    def puzzles(self, unlabelled: list[Batch]) -> Iterator[Batch]:
+    def unlabelled_batches(self, unlabelled: list[Batch]) -> Iterator[Batch]:
         """Batches drawn from each copy's training rows and its view of the unlabelled ones."""
         pools = [
             Batch(*(torch.cat([part, more.to(self._device)]) for part, more in zip(own, extra, strict=True)))
@@ -104,7 +104,7 @@ class Sampler:
         picked = [Batch(*(part[rows] for part in pool)) for pool, rows in zip(pools, positions, strict=True)]
         return stack(picked, self._device)
 
-    def dice(self, like: Tensor) -> Tensor:
+    def noise(self, like: Tensor) -> Tensor:
         return torch.rand(like.shape, generator=self._random, device=self._device)
 
     def thinned(self, x: Tensor) -> Tensor:
@@ -112,11 +112,11 @@ class Sampler:
         if not self._dropout:
             return x
         if len(self._kept) != 2 * x.numel():
-            self._kept = ((self.dice(x.new_empty(2 * x.numel())) > self._dropout) / (1 - self._dropout)).to(x.dtype)
+            self._kept = ((self.noise(x.new_empty(2 * x.numel())) > self._dropout) / (1 - self._dropout)).to(x.dtype)
         start = int(torch.randint(x.numel(), (), generator=self._random, device=self._device))
         return x * self._kept[start : start + x.numel()].view_as(x)
 
-    def __iter__(self) -> Iterator[tuple[Batch, Lesson, Tensor]]:
+    def __iter__(self) -> Iterator[tuple[Batch, Labels, Tensor]]:
         """Inputs, targets and weights, each (C, batch, ...)."""
         starts = np.cumsum([0, *self.sizes[:-1]]).tolist()
         for positions in zip(*map(self._positions, starts, self.sizes), strict=True):
@@ -125,5 +125,5 @@ class Sampler:
                 part.index_select(0, rows).unflatten(0, (len(positions), -1))
                 for part in (*self._inputs, self._forgetting, self._y, self._weights)
             )
-            kept = self.dice(chance) >= chance
-            yield Batch(plain, ranks, codes * kept), Lesson(y, rows.view(len(positions), -1)), weights
+            kept = self.noise(chance) >= chance
+            yield Batch(plain, ranks, codes * kept), Labels(y, rows.view(len(positions), -1)), weights

@@ -85,7 +85,7 @@ class _Optimiser:
         self._muon.step(self._schedule.rate * factor)
         self._adam.step(self._schedule.rate * factor / 2)
         for table, pace in zip(self._network.tables, self._paces, strict=True):
-            table.descend(self._schedule.level_rate * factor, *pace)
+            table.sparse_step(self._schedule.level_rate * factor, *pace)
         self._network.zero_grad()
 
 
@@ -143,21 +143,21 @@ def train(
     optimiser = _Optimiser(network, sampler, schedule)
     precision = torch.autocast(next(network.parameters()).device.type, torch.bfloat16, enabled=reduced)
     half_time = budget.left / 2
-    for step, batch in zip(range(1, schedule.pretraining + 1), sampler.puzzles(unlabelled), strict=False):
+    for step, batch in zip(range(1, schedule.pretraining + 1), sampler.unlabelled_batches(unlabelled), strict=False):
         with precision:
             inputs = network.embed(batch)
-            loss = network.backbone.puzzle(inputs, sampler.dice(inputs))
+            loss = network.backbone.reconstruction_loss(inputs, sampler.noise(inputs))
         optimiser.descend(loss, min(step / _WARM_UP, 1))
         if budget.left < half_time:
             break
     course = _Course(schedule.steps, len(problem.splits[0].valid) // sampler.batch, budget)
     average = copy.deepcopy(network, {id(table): table for table in network.tables})
-    memory = sampler.last_rows(schedule.memory) if network.backbone.remembers else None
+    memory = sampler.last_rows(schedule.memory) if network.backbone.retrieves_rows else None
     least, best, kept = math.inf, Outcome(np.empty(0), 0), {}
-    for step, (batch, lesson, weights) in enumerate(sampler, 1):
+    for step, (batch, labels, weights) in enumerate(sampler, 1):
         with precision:
-            outputs, penalty = network.backbone.practise(sampler.thinned(network.embed(batch)), lesson)
-        optimiser.descend(_loss(outputs, lesson.y, weights, problem.task.loss) + penalty, course.factor(step))
+            outputs, penalty = network.backbone.training_forward(sampler.thinned(network.embed(batch)), labels)
+        optimiser.descend(_loss(outputs, labels.y, weights, problem.task.loss) + penalty, course.factor(step))
         course.watch_clock(step)
         if step % _AVERAGE_EVERY == 0 or step == course.end:
             _pull(average, network, min(1, _AVERAGE_EVERY / (_AVERAGED_SHARE * step)))
@@ -165,7 +165,7 @@ def train(
             continue
         if memory:
             with torch.no_grad():
-                average.backbone.remember(average.embed(memory[0]), *memory[1:])
+                average.backbone.store_candidates(average.embed(memory[0]), *memory[1:])
         with precision:
             held_out = validate(average)
         if not np.isfinite(held_out).all():
@@ -185,7 +185,7 @@ def train(
 @torch.no_grad()
 def _pull(average: Network, network: Network, share: float) -> None:
     """Remembered rows are not averaged: they are taken in anew before each check."""
-    buffers = not network.backbone.remembers
+    buffers = not network.backbone.retrieves_rows
     means, values = ([*each.parameters(), *(each.backbone.buffers() if buffers else ())] for each in (average, network))
     for mean, value in zip(means, values, strict=True):
         mean.lerp_(value, share)
