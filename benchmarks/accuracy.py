@@ -1,134 +1,147 @@
-"""Score tabatlas beside its peers on a folder of tables, by that folder's own protocol.
+"""Measure the error and the time of tabatlas and its peers.
 
-    python benchmarks/accuracy.py FOLDER --methods tabatlas,catboost,lightgbm,fastai --output results.json
+    python benchmarks/accuracy.py                    # The built-in tables of suite.py.
+    python benchmarks/accuracy.py --folder DIR       # Your own tables, laid out as protocol.py describes.
 
-FOLDER holds tables.json, protocol.py and the tables. Each fit runs in a fresh process, one at a time, so that
-its time and peak memory are its own. tabatlas gets the rows and the target, and nothing else.
+To compare two versions of the code, give each run a label and the same output file:
+
+    python benchmarks/accuracy.py --methods tabatlas --label old --output results.json
+    python benchmarks/accuracy.py --methods tabatlas --label new --output results.json
+
+The fits run one at a time, each in a fresh process, so that its time and peak memory are its own. tabatlas is given the
+training rows and the target, and no hints.
 """
 
-import argparse
-import importlib.util
 import json
 import sys
 import time
 from pathlib import Path
 
-from harness import isolated, peak_megabytes, print_markdown
-from methods import METHODS
-
-GROUPS = ("small", "medium", "wide")
-COVERAGES = (0.8, 0.9)
-
-
-def load_protocol(folder):
-    spec = importlib.util.spec_from_file_location("protocol", Path(folder) / "protocol.py")
-    sys.modules["protocol"] = module = importlib.util.module_from_spec(spec)
-    sys.dont_write_bytecode = True
-    spec.loader.exec_module(module)
-    return module
+import protocol
+import suite
+from harness import argument_parser, comma_separated, isolated, peak_megabytes
+from methods import METHODS, TIME_LIMITED
+from summary import COVERAGES, print_summary
 
 
-def measure(folder, table, method, time_limit):
-    protocol = load_protocol(folder)
-    (split,) = protocol.splits(Path(folder), [table])
-    fit = METHODS[method](split.about, time_limit)  # Imports happen here, outside the clock.
-    start = time.perf_counter()
+def measure(table, method, time_limit):
+    """Fit one method on one table, and return what was measured."""
+    split = protocol.split(table)
+    fit = METHODS[method](split.about, time_limit)  # The method's imports happen here, before the clock starts.
+
+    started = time.perf_counter()
     predict = fit(split.X_train, split.y_train)
     fitted = time.perf_counter()
     predicted = predict(split.X_test)
-    times = {"fit_s": fitted - start, "predict_s": time.perf_counter() - fitted}
-    result = {"error": protocol.error(split, predicted), "peak_mb": peak_megabytes()} | times
-    if interval := getattr(predict, "interval", None):
-        result["test_rows"] = len(predicted)
-        result |= {
-            f"within_{share}": int(split.y_test.between(*interval(split.X_test, share).T).sum()) for share in COVERAGES
-        }
-    return result
+    finished = time.perf_counter()
+
+    run = {
+        "method": method,
+        "error": protocol.error(split, predicted),
+        "fit_s": fitted - started,
+        "predict_s": finished - fitted,
+        "peak_mb": peak_megabytes(),
+    }
+    model = getattr(predict, "model", None)
+    if hasattr(model, "predict_interval"):
+        run |= count_within_intervals(model, split)
+    return run
 
 
-def summarise_intervals(tables, results):
-    """The share of the test rows within their intervals: pooled over the shuffled tables, and for each timed one."""
-    pools = {}
-    for table in tables:
-        for method, run in results[table["name"]].items():
-            if "test_rows" in run:
-                pools.setdefault((method, table["name"] if table["time_column"] else "shuffled tables"), []).append(run)
-    rows = [
-        [
-            *pool,
-            *(
-                f"{sum(run[f'within_{share}'] for run in runs) / sum(run['test_rows'] for run in runs):.1%}"
-                for share in COVERAGES
-            ),
-        ]
-        for pool, runs in pools.items()
-    ]
-    print_markdown(["Method", "Test rows of", *(f"Within {share:.0%} intervals" for share in COVERAGES)], rows)
+def count_within_intervals(model, split):
+    """Count the test rows whose target lies within the model's prediction interval, for each coverage."""
+    counts = {"test_rows": len(split.y_test)}
+    for coverage in COVERAGES:
+        lower, upper = model.predict_interval(split.X_test, coverage).T
+        counts[f"within_{coverage}"] = int(split.y_test.between(lower, upper).sum())
+    return counts
 
 
-def summarise(protocol, tables, results, recorded):
-    """Errors over CatBoost's: this run's where it ran, else those that the folder records."""
-    methods = list(dict.fromkeys(method for table in tables for method in results[table["name"]]))
-    base = {t["name"]: (recorded.get(t["name"], {}) | results[t["name"]])["catboost"]["error"] for t in tables}
-    rows = []
-    for table in tables:
-        own = results[table["name"]]
-        cells = [
-            f"{own[m]['error'] / base[table['name']]:.3f} ({own[m]['fit_s']:.1f} s)" if m in own else ""
-            for m in methods
-        ]
-        rows.append([table["name"], *cells])
-    print_markdown(["Table", *methods], rows)
-    rows = []
-    for method in methods:
-        done = [table for table in tables if method in results[table["name"]]]
-        ratios = []
-        for group in (None, *GROUPS):
-            names = [table["name"] for table in done if group in (None, table["group"])]
-            errors = [results[name][method]["error"] for name in names]
-            ratios.append(f"{protocol.mean_ratio(errors, [base[name] for name in names]):.3f}" if names else "")
-        runs = [results[table["name"]][method] for table in done]
-        worst = max(run["error"] / base[table["name"]] for run, table in zip(runs, done, strict=True))
-        totals = [f"{sum(run[key] for run in runs):.1f} s" for key in ("fit_s", "predict_s")]
-        rows.append([method, *ratios, f"{worst:.2f}", *totals, f"{max(run['peak_mb'] for run in runs):,.0f} MB"])
-    print_markdown(["Method", "All", *GROUPS, "Worst table", "Fit", "Predict", "Peak memory"], rows)
+def column_name(method, options):
+    """Name a run's column after its method, its label and its time limit, as in "tabatlas (new, 30 s)"."""
+    notes = [options.label] if options.label else []
+    if method in TIME_LIMITED and method != options.half_of:
+        if options.half_of:
+            notes.append(f"half of {options.half_of}'s time")
+        elif options.time_limit:
+            notes.append(f"{options.time_limit:g} s")
+    return f"{method} ({', '.join(notes)})" if notes else method
+
+
+def time_limit_for(method, runs, options):
+    """Return a method's time limit in seconds, or None. `runs` holds the table's results so far."""
+    if method not in TIME_LIMITED or method == options.half_of:
+        return None
+    if not options.half_of:
+        return options.time_limit
+    peer = column_name(options.half_of, options)
+    if peer not in runs:
+        sys.exit(f"--half-of needs a run of {options.half_of}. Put it first in --methods.")
+    return runs[peer]["fit_s"] / 2
+
+
+def add_table_options(parser):
+    parser.add_argument("--folder", type=Path, action="append", default=[], help="a folder of tables; may be repeated")
+    parser.add_argument("--with-suite", action="store_true", help="take the built-in tables as well as the folders")
+    parser.add_argument("--tables", type=comma_separated, help="names or groups, with commas; all by default")
+
+
+def chosen_tables(options):
+    """List the tables that the options of `add_table_options` ask for."""
+    tables = []
+    if options.with_suite or not options.folder:
+        tables += suite.tables()
+    for folder in options.folder:
+        if not (folder / "tables.json").exists():
+            sys.exit(f"{folder} has no tables.json. See benchmarks/protocol.py for what a folder must hold.")
+        tables += protocol.folder_tables(folder)
+    if not options.tables:
+        return tables
+    try:
+        return protocol.select(tables, options.tables)
+    except ValueError as problem:
+        sys.exit(str(problem))
+
+
+def make_parser():
+    parser = argument_parser(__doc__)
+    add_table_options(parser)
+    parser.add_argument(
+        "--methods",
+        type=comma_separated,
+        default="tabatlas,catboost,lightgbm",
+        help=f'any of {", ".join(METHODS)}; or "" to only summarise the output file',
+    )
+    parser.add_argument("--time-limit", type=float, help="seconds for each fit of tabatlas or AutoGluon")
+    parser.add_argument("--half-of", metavar="PEER", help="limit tabatlas to half of the time that this peer took")
+    parser.add_argument("--label", help='a word such as "old" to add to the names of this run\'s columns')
+    parser.add_argument("--output", type=Path, help="a JSON file that the results are added to")
+    return parser
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--methods", default="tabatlas,catboost,lightgbm,fastai", help=f"from {', '.join(METHODS)}")
-    parser.add_argument("--tables", help="names or groups, with commas; all by default")
-    parser.add_argument("--time-limit", type=float, help="seconds for each fit of tabatlas")
-    parser.add_argument(
-        "--half-of", metavar="PEER", help="limit tabatlas to half the time that PEER, listed first, took"
-    )
-    parser.add_argument("--output", type=Path, help="a JSON file that results are added to")
+    parser = make_parser()
     options = parser.parse_args()
+    for method in options.methods:
+        if method not in METHODS:
+            parser.error(f"There is no method {method}. The methods are {', '.join(METHODS)}.")
+    tables = chosen_tables(options)
 
-    wanted = set(options.tables.split(",")) if options.tables else None
-    tables = json.loads((options.folder / "tables.json").read_text())
-    tables = [table for table in tables if not wanted or wanted & {table["name"], table["group"]}]
-    results = json.loads(options.output.read_text()) if options.output and options.output.exists() else {}
+    results = {}
+    if options.output and options.output.exists():
+        results = json.loads(options.output.read_text())
+
     for table in tables:
-        own = results.setdefault(table["name"], {})
-        for method in filter(None, options.methods.split(",")):
-            halved = options.half_of and method != options.half_of
-            limit = own[options.half_of]["fit_s"] / 2 if halved else options.time_limit
-            label = (
-                f"{method} (half of {options.half_of}'s time)"
-                if halved
-                else f"{method} ({limit:g} s)"
-                if limit
-                else method
-            )
-            own[label] = isolated(measure, options.folder, table["name"], method, limit)
-            print(table["name"], label, {key: round(value, 4) for key, value in own[label].items()}, file=sys.stderr)
+        for method in options.methods:
+            runs = results.setdefault(table.key, {})
+            run = isolated(measure, table, method, time_limit_for(method, runs, options))
+            column = column_name(method, options)
+            runs[column] = run
+            print(f"{table.key}, {column}: error {run['error']:.5g} in {run['fit_s']:.1f} s", file=sys.stderr)
             if options.output:
                 options.output.write_text(json.dumps(results, indent=1))
-    peers = options.folder / "peers.json"
-    summarise(load_protocol(options.folder), tables, results, json.loads(peers.read_text()) if peers.exists() else {})
-    summarise_intervals(tables, results)
+
+    print_summary(tables, results)
 
 
 if __name__ == "__main__":
