@@ -1,34 +1,48 @@
-"""Three ways to feed a shop id to one plain network, beside tabatlas's default; and what the maps show.
+"""Compare ways to feed a shop's id to one plain network, beside tabatlas's default, and test the learned vectors.
 
     python benchmarks/encodings_compared.py [--seeds 2] [--parts encodings,toy,maps]
 
-Each table has 16,000 training rows and 4,000 test rows. Errors are mean squared errors, as means over the seeds.
+Each table has 16,000 training rows and 4,000 test rows. Errors are mean squared errors, averaged over the seeds.
 """
-
-import argparse
 
 import numpy as np
 import pandas as pd
-from harness import print_markdown
+from harness import argument_parser, comma_separated, print_markdown
 
 from tabatlas import MLP, AtlasRegressor
 
-TRAIN, TEST = 16_000, 4_000
-CATEGORIES = dict.fromkeys(["shop", "weekday"], "category")
-METHODS = {
-    "Integer code": lambda seed: AtlasRegressor([MLP("integer")], kinds=CATEGORIES, random_state=seed),
-    "One-hot": lambda seed: AtlasRegressor([MLP("one-hot")], kinds=CATEGORIES, random_state=seed),
-    "One-hot, batch-normalised": lambda seed: AtlasRegressor(
-        [MLP("one-hot", normalise_codes=True)], kinds=CATEGORIES, random_state=seed
-    ),
-    "Embedding": lambda seed: AtlasRegressor([MLP(sizes="pytorch-tabular")], kinds=CATEGORIES, random_state=seed),
-    "tabatlas, no hints": lambda seed: AtlasRegressor(checkpoint="bundled", random_state=seed),
+TRAIN_ROWS = 16_000
+TEST_ROWS = 4_000
+KNOWN_SHOPS = 200
+UNSEEN_SHOPS = 20
+TUESDAY, SATURDAY, SUNDAY = 1, 5, 6
+
+DEFAULT = "tabatlas, no hints"
+NETWORKS = {
+    "Integer code": MLP("integer"),
+    "One-hot": MLP("one-hot"),
+    "One-hot, batch-normalised": MLP("one-hot", normalise_codes=True),
+    "Embedding": MLP(sizes="pytorch-tabular"),
 }
+METHODS = [*NETWORKS, DEFAULT]
+
+
+def make_model(method, seed, ignore_shop=False):
+    kinds = {} if method == DEFAULT else {"shop": "category", "weekday": "category"}
+    if ignore_shop:
+        kinds["shop"] = "ignore"
+    if method == DEFAULT:
+        return AtlasRegressor(checkpoint="bundled", kinds=kinds or None, random_state=seed)
+    return AtlasRegressor([NETWORKS[method]], kinds=kinds, random_state=seed)
 
 
 def sales(shops, seed, ordered=False):
-    """Rows, target and each shop's cluster. The noise has a variance of 64, or of 100 in the ordered toy."""
-    rng, rows = np.random.default_rng(seed), TRAIN + TEST
+    """Invent rows, their target, and each shop's cluster.
+
+    A shop's effect is that of its cluster, one of ten. With `ordered`, it grows with the shop's id instead.
+    """
+    rng = np.random.default_rng(seed)
+    rows = TRAIN_ROWS + TEST_ROWS
     X = pd.DataFrame(
         {
             "shop": rng.integers(shops, size=rows),
@@ -38,62 +52,104 @@ def sales(shops, seed, ordered=False):
             "spend": rng.exponential(200, rows),
         }
     )
-    y = 50 + 40 * (X.weekday > 4) + 25 * X.promotion + 0.8 * X.temperature + 0.05 * X.spend
-    clusters, place = rng.permutation(shops) % 10, np.linspace(-1, 1, 10)
-    effect = 1.3 * X.shop if ordered else (45 * place + 6 * np.sin(3 * place))[clusters[X.shop]]
-    return X, y + effect + rng.normal(0, 10 if ordered else 8, rows), clusters
+    is_weekend = X.weekday >= SATURDAY
+    base = 50 + 40 * is_weekend + 25 * X.promotion + 0.8 * X.temperature + 0.05 * X.spend
+    clusters = rng.permutation(shops) % 10
+    if ordered:
+        shop_effect = 1.3 * X.shop
+        noise = rng.normal(0, 10, rows)
+    else:
+        position = np.linspace(-1, 1, 10)
+        cluster_effect = 45 * position + 6 * np.sin(3 * position)
+        shop_effect = cluster_effect[clusters[X.shop]]
+        noise = rng.normal(0, 8, rows)
+    return X, base + shop_effect + noise, clusters
 
 
 def squared_error(model, X, y):
     return np.mean(np.square(model.predict(X) - y))
 
 
-def compare(shops, seeds, ordered=False):
-    errors = []
+def compare(shops, seeds, ordered):
+    """Return one line of the results: each method's error, and then the error of predicting the mean."""
+    errors_by_seed = []
     for seed in seeds:
         X, y, _ = sales(shops, seed, ordered)
-        own = [squared_error(make(seed).fit(X[:TRAIN], y[:TRAIN]), X[TRAIN:], y[TRAIN:]) for make in METHODS.values()]
-        errors.append([*own, y[TRAIN:].var()])
-    return [f"{shops:,}" + ", ordered" * ordered, *(f"{error:,.1f}" for error in np.mean(errors, 0))]
+        errors = []
+        for method in METHODS:
+            model = make_model(method, seed).fit(X[:TRAIN_ROWS], y[:TRAIN_ROWS])
+            errors.append(squared_error(model, X[TRAIN_ROWS:], y[TRAIN_ROWS:]))
+        errors.append(y[TRAIN_ROWS:].var())
+        errors_by_seed.append(errors)
+    title = f"{shops:,}, ordered" if ordered else f"{shops:,}"
+    return [title, *(f"{error:,.1f}" for error in np.mean(errors_by_seed, axis=0))]
+
+
+def shops_nearest_to_own_cluster(model, clusters):
+    count = 0
+    for shop in range(KNOWN_SHOPS):
+        nearest = model.neighbours("shop", shop, 1).index[0]
+        count += clusters[nearest] == clusters[shop]
+    return count
+
+
+def weekday_similarities(model):
+    """Return the cosine between every two weekdays' centred vectors."""
+    vectors = model.embeddings("weekday").to_numpy()
+    vectors = vectors - vectors.mean(axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors @ vectors.T
 
 
 def maps(seeds):
-    """The cluster test and the weekdays on 200 shops, and the cold start on 20 more that training never saw."""
+    """Yield lines on what the vectors have learned, and on how shops fare that training never saw."""
     for seed in seeds:
-        X, y, clusters = sales(220, seed)
-        known = X.shop < 200
-        train, cold = X.index[known][:TRAIN], X.index[~known]
-        for name in "Embedding", "tabatlas, no hints":
-            model = METHODS[name](seed).fit(X.loc[train], y[train])
-            hits = sum(clusters[model.neighbours("shop", shop, 1).index[0]] == clusters[shop] for shop in range(200))
-            days = model.embeddings("weekday").to_numpy()
-            days = days - days.mean(0)
-            days /= np.linalg.norm(days, axis=1, keepdims=True)
-            blind = METHODS[name](seed)
-            blind.set_params(kinds=(blind.kinds or {}) | {"shop": "ignore"}).fit(X.loc[train], y[train])
-            ratio = np.sqrt(squared_error(model, X.loc[cold], y[cold]) / squared_error(blind, X.loc[cold], y[cold]))
-            yield name, seed, f"{hits} of 200", f"{days[5] @ days[6]:.3f}", f"{days[5] @ days[1]:.3f}", f"{ratio:.3f}"
+        X, y, clusters = sales(KNOWN_SHOPS + UNSEEN_SHOPS, seed)
+        is_known = X.shop < KNOWN_SHOPS
+        train = X.index[is_known][:TRAIN_ROWS]
+        unseen = X.index[~is_known]
+        for method in "Embedding", DEFAULT:
+            model = make_model(method, seed).fit(X.loc[train], y[train])
+            without_shop = make_model(method, seed, ignore_shop=True).fit(X.loc[train], y[train])
+            error = squared_error(model, X.loc[unseen], y[unseen])
+            error_without_shop = squared_error(without_shop, X.loc[unseen], y[unseen])
+            similarity = weekday_similarities(model)
+            yield [
+                method,
+                seed,
+                f"{shops_nearest_to_own_cluster(model, clusters)} of {KNOWN_SHOPS}",
+                f"{similarity[SATURDAY, SUNDAY]:.3f}",
+                f"{similarity[SATURDAY, TUESDAY]:.3f}",
+                f"{np.sqrt(error / error_without_shop):.3f}",
+            ]
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--parts", type=comma_separated, default="encodings,toy,maps")
+    options = parser.parse_args()
+    seeds = range(options.seeds)
+
+    cases = []
+    if "encodings" in options.parts:
+        cases += [(shops, False) for shops in (50, 200, 500, 5000)]
+    if "toy" in options.parts:
+        cases.append((50, True))
+    lines = (compare(shops, seeds, ordered) for shops, ordered in cases)
+    print_markdown(["Shops", *METHODS, "The mean"], lines)
+
+    if "maps" in options.parts:
+        header = [
+            "Model",
+            "Seed",
+            "Nearest shop in own cluster",
+            "Saturday and Sunday",
+            "Saturday and Tuesday",
+            "Unseen shops: rmse over no shop column",
+        ]
+        print_markdown(header, maps(seeds))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=2)
-    parser.add_argument("--parts", default="encodings,toy,maps")
-    options = parser.parse_args()
-    seeds = range(options.seeds)
-    cases = [(shops, False) for shops in (50, 200, 500, 5000) if "encodings" in options.parts] + [(50, True)] * (
-        "toy" in options.parts
-    )
-    print_markdown(["Shops", *METHODS, "The mean"], (compare(shops, seeds, ordered) for shops, ordered in cases))
-    if "maps" in options.parts:
-        print_markdown(
-            [
-                "Model",
-                "Seed",
-                "Nearest shop in own cluster",
-                "Saturday and Sunday",
-                "Saturday and Tuesday",
-                "Unseen shops: rmse over no shop column",
-            ],
-            maps(seeds),
-        )
+    main()

@@ -2,18 +2,16 @@
 
     python benchmarks/in_context_speed.py [--checkpoint FILE] [--sizes 1000x20x250,...] [--methods ...]
 
-Without a checkpoint, a random one of the released size is made: time does not depend on the values. Each
-measurement is one fit and one predict in a fresh process, with the loading of the weights and without imports.
+Without a checkpoint, a random one of the released size is made, since the time does not depend on the values. Each
+measurement is one fit and one prediction in a fresh process. It includes loading the weights, but not the imports.
 """
 
-import argparse
 import tempfile
 import time
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-from harness import isolated, peak_megabytes, print_markdown
+from harness import argument_parser, comma_separated, import_learners, isolated, peak_megabytes, print_markdown
 
 METHODS = {
     "tabatlas": {},
@@ -22,10 +20,11 @@ METHODS = {
     "tabicl-amp": {"use_amp": True},
     "tabicl-cache": {"kv_cache": True},
 }
+TIMED_ON_ONE_ROW = ("tabatlas", "tabicl-cache")
 SIZES = "300x5x75,1000x20x250,1000x100x250,4000x16x1000,10000x20x500"
 
 
-def random_checkpoint(path):
+def write_random_checkpoint(path):
     import torch
     from tabicl._model.tabicl import TabICL
 
@@ -34,57 +33,79 @@ def random_checkpoint(path):
     torch.save({"config": config, "state_dict": TabICL(**config).state_dict()}, path)
 
 
-def measure(method, checkpoint, rows, columns, queries, device):
+def three_classes(rows, columns):
+    """Invent a table of numbers whose class depends on the first three columns."""
+    X = np.random.default_rng(0).normal(size=(rows, columns))
+    y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2], [-0.5, 0.5])
+    return X, y
+
+
+def make_model(method, checkpoint, device):
     if method.startswith("tabicl"):
         from tabicl import TabICLClassifier
 
-        model = TabICLClassifier(model_path=checkpoint, device=device, **METHODS[method])
-    else:
-        from tabatlas import InContextClassifier
+        return TabICLClassifier(model_path=checkpoint, device=device, **METHODS[method])
 
-        import_module("tabatlas.learners.incontext.learner")  # Loads torch, as importing tabicl does.
-        model = InContextClassifier(checkpoint, device=device, **METHODS[method])
-    X = np.random.default_rng(0).normal(size=(rows + queries, columns))
-    y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2], [-0.5, 0.5])
-    start = time.perf_counter()
-    model.fit(X[:rows], y[:rows]).predict_proba(X[rows:])
-    seconds, peak, single = time.perf_counter() - start, peak_megabytes(), []
-    for row in X[-21:] if method in ("tabatlas", "tabicl-cache") else ():
-        start = time.perf_counter()
-        model.predict_proba(row[None])
-        single.append(time.perf_counter() - start)
-    return seconds, peak, np.median(single) if single else 0
+    from tabatlas import InContextClassifier
+
+    import_learners("tabatlas.learners.incontext")  # This loads torch, as importing tabicl does.
+    return InContextClassifier(checkpoint, device=device, **METHODS[method])
 
 
-def row(size, methods, checkpoint, options):
-    """The median of the repeats, for which the methods take turns."""
-    shape = [int(part) for part in size.split("x")]
-    runs = [
-        [isolated(measure, method, checkpoint, *shape, options.device) for method in methods]
-        for _ in range(options.repeats)
-    ]
-    cells = (
-        f"{seconds:.2f} s, {peak:,.0f} MB" + f"; one row {single * 1000:.1f} ms" * bool(single)
-        for seconds, peak, single in np.median(runs, axis=0)
-    )
-    return [size, *cells]
+def one_row_seconds(model, X):
+    """Return the median time that it takes to predict a row by itself."""
+    times = []
+    for row in X:
+        started = time.perf_counter()
+        model.predict_proba(row.reshape(1, -1))
+        times.append(time.perf_counter() - started)
+    return np.median(times)
+
+
+def measure(method, checkpoint, size, device):
+    """Return the seconds, the peak megabytes, and the seconds for one row, which are 0 if they were not measured."""
+    rows, columns, queries = map(int, size.split("x"))
+    model = make_model(method, checkpoint, device)
+    X, y = three_classes(rows + queries, columns)
+
+    started = time.perf_counter()
+    model.fit(X[:rows], y[:rows])
+    model.predict_proba(X[rows:])
+    seconds = time.perf_counter() - started
+    peak = peak_megabytes()
+    one_row = one_row_seconds(model, X[-21:]) if method in TIMED_ON_ONE_ROW else 0
+    return seconds, peak, one_row
+
+
+def line(size, checkpoint, options):
+    """Return each method's medians over the repeats. The methods take turns, so that a busy moment harms all alike."""
+    repeats = []
+    for _ in range(options.repeats):
+        repeats.append([isolated(measure, method, checkpoint, size, options.device) for method in options.methods])
+    cells = [size]
+    for seconds, peak, one_row in np.median(repeats, axis=0):
+        cell = f"{seconds:.2f} s, {peak:,.0f} MB"
+        if one_row:
+            cell += f"; one row {one_row * 1000:.1f} ms"
+        cells.append(cell)
+    return cells
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--checkpoint", type=Path, help="in the official layout")
-    parser.add_argument("--sizes", default=SIZES, help="context rows x columns x queries")
-    parser.add_argument("--methods", default=",".join(METHODS))
+    parser = argument_parser(__doc__)
+    parser.add_argument("--checkpoint", type=Path, help="a checkpoint in the official layout")
+    parser.add_argument("--sizes", type=comma_separated, default=SIZES, help="context rows x columns x queries")
+    parser.add_argument("--methods", type=comma_separated, default=list(METHODS))
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
-    methods = options.methods.split(",")
     with tempfile.TemporaryDirectory() as folder:
-        checkpoint = options.checkpoint or Path(folder) / "random.ckpt"
-        if not options.checkpoint:
-            isolated(random_checkpoint, checkpoint)
-        rows = (row(size, methods, checkpoint, options) for size in options.sizes.split(","))
-        print_markdown(["Context x columns x queries", *methods], rows)
+        checkpoint = options.checkpoint
+        if checkpoint is None:
+            checkpoint = Path(folder) / "random.ckpt"
+            isolated(write_random_checkpoint, checkpoint)
+        lines = (line(size, checkpoint, options) for size in options.sizes)
+        print_markdown(["Context x columns x queries", *options.methods], lines)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Invented orders of any length, written in pieces: customers by the million, products, dates and amounts."""
+"""Invented tables of any length or width, for size.py."""
 
 import numpy as np
 import pandas as pd
@@ -7,21 +7,34 @@ import pyarrow as pa
 from tabatlas.tables.output import write_pieces
 
 NOISE = 1.0
+PRODUCTS = 2000
+ROWS_PER_PIECE = 500_000
 
 
 def orders(rows, customers, seed=0):
-    """The target is known up to NOISE from the customer, the product, the weekday and two amounts."""
-    fixed, rng = np.random.default_rng(1), np.random.default_rng([2, seed])
-    taste, appeal = fixed.normal(size=customers), fixed.normal(size=2000)
-    customer, product = rng.integers(customers, size=rows), (2000 * rng.random(rows) ** 2).astype(int)
-    day, price, discount = rng.integers(730, size=rows), rng.lognormal(3, 0.5, rows).round(2), rng.random(rows).round(3)
+    """Invent orders. The spend depends on the customer, the product, the weekday, the price and the discount."""
+    same_for_every_seed = np.random.default_rng(1)
+    customer_effect = same_for_every_seed.normal(size=customers)
+    product_effect = same_for_every_seed.normal(size=PRODUCTS)
+
+    rng = np.random.default_rng([2, seed])
+    customer = rng.integers(customers, size=rows)
+    product = (PRODUCTS * rng.random(rows) ** 2).astype(int)  # Squaring makes a few products common.
+    day = rng.integers(730, size=rows)
+    price = rng.lognormal(3, 0.5, rows).round(2)
+    discount = rng.random(rows).round(3)
     channel = rng.integers(4, size=rows)
-    signal = taste[customer] + appeal[product] + (day % 7 > 4) - np.log(price) + 2 * discount * (channel == 1)
+
+    is_weekend = day % 7 > 4
+    is_app = channel == 1
+    signal = customer_effect[customer] + product_effect[product] + is_weekend - np.log(price) + 2 * discount * is_app
+    product_names = pd.Series([f"P{number:04}" for number in range(PRODUCTS)])
+    channel_names = pd.Series(["web", "app", "shop", "phone"])
     return pd.DataFrame(
         {
             "customer_id": 10_000_000 + customer,
-            "product": pd.Series([f"P{i:04}" for i in range(2000)]).take(product).array,
-            "channel": pd.Series(["web", "app", "shop", "phone"]).take(channel).array,
+            "product": product_names.take(product).array,
+            "channel": channel_names.take(channel).array,
             "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
             "price": price,
             "discount": discount,
@@ -32,15 +45,25 @@ def orders(rows, customers, seed=0):
 
 
 def write_orders(path, rows, customers, seed=0):
-    sizes = np.diff([*range(0, rows, 500_000), rows])
-    pieces = (orders(size, customers, 1000 * seed + index) for index, size in enumerate(sizes))
-    write_pieces((pa.Table.from_pandas(piece) for piece in pieces), path)
+    """Write orders to a CSV or Parquet file in pieces, so that they need not fit in memory."""
+
+    def pieces():
+        for index, start in enumerate(range(0, rows, ROWS_PER_PIECE)):
+            size = min(ROWS_PER_PIECE, rows - start)
+            yield pa.Table.from_pandas(orders(size, customers, 1000 * seed + index))
+
+    write_pieces(pieces(), path)
 
 
 def many_columns(rows, columns):
-    """A tenth are categories. Twelve columns matter."""
+    """Invent a table in which only the first twelve columns matter. The last tenth of the columns are categories."""
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(rows, columns)).round(3)).add_prefix("x")
-    spend = table.iloc[:, :10].sum(axis=1) / 2 + table.x10 * table.x11 + rng.normal(0, NOISE, rows)
-    labels = {name: np.array([*"abcdefgh"])[rng.integers(8, size=rows)] for name in table.columns[-columns // 10 :]}
-    return pd.concat([table.drop(columns=list(labels)), pd.DataFrame(labels), spend.rename("spend")], axis=1)
+    signal = table.iloc[:, :10].sum(axis=1) / 2 + table.x10 * table.x11
+    spend = signal + rng.normal(0, NOISE, rows)
+
+    letters = np.array(list("abcdefgh"))
+    category_names = table.columns[columns * 9 // 10 :]
+    categories = pd.DataFrame({name: letters[rng.integers(len(letters), size=rows)] for name in category_names})
+    numbers = table.drop(columns=category_names)
+    return pd.concat([numbers, categories, spend.rename("spend")], axis=1)

@@ -1,79 +1,99 @@
-"""Time and peak memory of the commands on long and wide tables, at one size and at ten times that size.
+"""Measure the time and peak memory of the commands on long and wide tables, at one size and at ten times that size.
 
     python benchmarks/size.py FOLDER [--parts long,stream,wide] [--scales 0.1,1]
 
-FOLDER gets the invented tables and the models, about 2 GB. Each command runs in a process of its own.
+The invented tables and the models are written to FOLDER, and take about 2 GB. Each command runs in its own process.
 """
 
-import argparse
 import json
 from pathlib import Path
 
-from harness import isolated, print_markdown, run_command
+from harness import argument_parser, comma_separated, isolated, print_markdown, run_command
 from large_tables import many_columns, write_orders
 
+FITTED_ROWS = 5_000_000
+PREDICTED_ROWS = 10_000_000
+CUSTOMERS = 1_000_000
+WIDE_ROWS = 10_000
+WIDE_COLUMNS = 1000
 
-def made(path, write, *arguments):
+
+def write_if_absent(path, write, *arguments):
+    """Write a table in another process, because a command's peak memory starts from that of this process."""
     if not path.exists():
-        isolated(write, path, *arguments)  # A child's peak memory starts from its parent's.
-    return path
+        isolated(write, path, *arguments)
 
 
 def write_wide(path, rows, columns):
     many_columns(rows, columns).to_csv(path, index=False)
 
 
-def fitted(table, label):
-    model = table.with_suffix(".atlas")
-    yield f"inspect, {label}", *run_command("inspect", table)[:2], ""
-    *cost, output = run_command("fit", table, "--target", "spend", "-o", model, "--no-report", "--json")
-    yield f"fit, {label}", *cost, f"rmse {json.loads(output)['leaderboard'][0]['score']:.3f}"
-    yield f"report, {label}", *run_command("report", model)[:2], ""
+def line(title, run, note=""):
+    return [title, f"{run.seconds:.1f} s", f"{run.peak_mb:,.0f} MB", note]
+
+
+def inspect_fit_and_report(table, model, size):
+    yield line(f"inspect, {size}", run_command("inspect", table))
+    fit = run_command("fit", table, "--target", "spend", "-o", model, "--no-report", "--json")
+    best = json.loads(fit.output)["leaderboard"][0]
+    yield line(f"fit, {size}", fit, f"rmse {best['score']:.3f}")
+    yield line(f"report, {size}", run_command("report", model))
 
 
 def long(folder, scale):
-    rows, levels = int(5e6 * scale), int(1e6 * scale)
-    table = made(folder / f"orders-{rows}.csv", write_orders, rows, levels)
-    yield from fitted(table, f"{rows:,} rows and {levels:,} levels")
-    arguments = "embeddings", table.with_suffix(".atlas"), "customer_id", "-o", folder / "map.parquet"
-    yield f"embeddings, {levels:,} levels", *run_command(*arguments)[:2], ""
+    """Fit a table of many rows, with a category of many levels."""
+    rows = int(FITTED_ROWS * scale)
+    customers = int(CUSTOMERS * scale)
+    table = folder / f"orders-{rows}.csv"
+    model = table.with_suffix(".atlas")
+    write_if_absent(table, write_orders, rows, customers)
+    yield from inspect_fit_and_report(table, model, f"{rows:,} rows and {customers:,} levels")
+    run = run_command("embeddings", model, "customer_id", "-o", folder / "map.parquet")
+    yield line(f"embeddings, {customers:,} levels", run)
 
 
 def stream(folder, scale):
-    """It uses the model of `long`."""
-    rows, model = int(1e7 * scale), folder / f"orders-{int(5e6 * scale)}.atlas"
+    """Predict a long file with the model that `long` has left in the folder."""
+    rows = int(PREDICTED_ROWS * scale)
+    customers = int(CUSTOMERS * scale)
+    model = folder / f"orders-{int(FITTED_ROWS * scale)}.atlas"
+    seed = 1  # The fitted orders have the seed 0.
     for suffix in "csv", "parquet":
-        table = made(folder / f"new-{rows}.{suffix}", write_orders, rows, int(1e6 * scale), 1)
-        yield (
-            f"predict, {rows:,} rows of {suffix}",
-            *run_command("predict", model, table, "-o", folder / f"out.{suffix}")[:2],
-            "",
-        )
+        table = folder / f"new-{rows}.{suffix}"
+        write_if_absent(table, write_orders, rows, customers, seed)
+        run = run_command("predict", model, table, "-o", folder / f"out.{suffix}")
+        yield line(f"predict, {rows:,} rows of {suffix}", run)
 
 
 def wide(folder, scale):
-    columns = int(1000 * scale)
-    table = made(folder / f"wide-{columns}.csv", write_wide, 10_000, columns)
-    yield from fitted(table, label := f"10,000 rows and {columns:,} columns")
-    yield (
-        f"predict, {label}",
-        *run_command("predict", table.with_suffix(".atlas"), table, "-o", folder / "out.csv")[:2],
-        "",
-    )
+    """Fit and predict a table of many columns."""
+    columns = int(WIDE_COLUMNS * scale)
+    table = folder / f"wide-{columns}.csv"
+    model = table.with_suffix(".atlas")
+    size = f"{WIDE_ROWS:,} rows and {columns:,} columns"
+    write_if_absent(table, write_wide, WIDE_ROWS, columns)
+    yield from inspect_fit_and_report(table, model, size)
+    yield line(f"predict, {size}", run_command("predict", model, table, "-o", folder / "out.csv"))
+
+
+PARTS = {"long": long, "stream": stream, "wide": wide}
+
+
+def results(options):
+    for part in options.parts:
+        for scale in options.scales:
+            yield from PARTS[part](options.folder, float(scale))
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--parts", type=comma_separated, default="long,stream,wide")
+    parser.add_argument("--scales", type=comma_separated, default="0.1,1")
+    options = parser.parse_args()
+    options.folder.mkdir(exist_ok=True)
+    print_markdown(["Command", "Time", "Peak memory", "Held out"], results(options))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--parts", default="long,stream,wide")
-    parser.add_argument("--scales", default="0.1,1")
-    options = parser.parse_args()
-    options.folder.mkdir(exist_ok=True)
-    parts = [{"long": long, "stream": stream, "wide": wide}[name] for name in options.parts.split(",")]
-    lines = (
-        line for part in parts for scale in options.scales.split(",") for line in part(options.folder, float(scale))
-    )
-    print_markdown(
-        ["Command", "Time", "Peak memory", "Held out"],
-        ((name, f"{seconds:.1f} s", f"{peak:,.0f} MB", note) for name, seconds, peak, note in lines),
-    )
+    main()

@@ -1,38 +1,46 @@
-"""Seconds on a table of 1,000 x 20: the bundled weights alone, and a default fit with weights of the released size."""
+"""Time a table of 1,000 rows and 20 columns: the in-context model alone, and default fits with two sizes of weights."""
 
 import tempfile
 import time
-from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-from harness import isolated, print_markdown
-from in_context_speed import random_checkpoint
+from harness import import_learners, isolated, print_markdown
+from in_context_speed import three_classes, write_random_checkpoint
 
 from tabatlas import AtlasClassifier, InContextClassifier
 
+TRAIN_ROWS = 1000
+TEST_ROWS = 250
+COLUMNS = 20
+
 
 def measure(model):
-    for module in "boosting", "neural.embedding", "incontext.learner":
-        import_module(f"tabatlas.learners.{module}")
-    X = np.random.default_rng(0).normal(size=(1250, 20))
-    y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2], [-0.5, 0.5])
-    start = time.perf_counter()
-    model.fit(X[:1000], y[:1000]).predict_proba(X[1000:])
-    seconds = time.perf_counter() - start
-    learners = model.leaderboard_.dropna(subset="score").model.tolist() if hasattr(model, "leaderboard_") else []
-    return type(model).__name__, Path(model.checkpoint).name, f"{seconds:.2f} s", ", ".join(learners)
+    """Return one line of the results."""
+    import_learners()
+    X, y = three_classes(TRAIN_ROWS + TEST_ROWS, COLUMNS)
+    started = time.perf_counter()
+    model.fit(X[:TRAIN_ROWS], y[:TRAIN_ROWS])
+    model.predict_proba(X[TRAIN_ROWS:])
+    seconds = time.perf_counter() - started
+
+    scored = []
+    if hasattr(model, "leaderboard_"):
+        scored = model.leaderboard_.dropna(subset="score").model.tolist()
+    return [type(model).__name__, Path(model.checkpoint).name, f"{seconds:.2f} s", ", ".join(scored)]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        large_checkpoint = Path(folder) / "released-size.ckpt"
+        isolated(write_random_checkpoint, large_checkpoint)
+        models = [
+            InContextClassifier("bundled"),
+            AtlasClassifier(checkpoint="bundled"),
+            AtlasClassifier(checkpoint=large_checkpoint),
+        ]
+        lines = (isolated(measure, model) for model in models)
+        print_markdown(["Estimator", "Weights", f"Fit, and predict {TEST_ROWS} rows", "Scored"], lines)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        isolated(random_checkpoint, large := Path(folder) / "released-size.ckpt")
-        models = (
-            InContextClassifier("bundled"),
-            AtlasClassifier(checkpoint="bundled"),
-            AtlasClassifier(checkpoint=large),
-        )
-        print_markdown(
-            ["Estimator", "Weights", "Fit, and predict 250 rows", "Scored"],
-            (isolated(measure, model) for model in models),
-        )
+    main()
