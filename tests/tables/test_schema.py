@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tabatlas import AtlasError
 from tabatlas.features.calendar import calendar_parts
 from tabatlas.features.encoder import Encoder
-from tabatlas.features.spelling import fit_spelling, spell_out
+from tabatlas.features.ngrams import fit_ngrams, ngram_features
 from tabatlas.tables.formats import Conventions, Format
 from tabatlas.tables.schema import Schema
 
@@ -135,7 +135,7 @@ def test_any_column_encodes_alike_at_fit_alone_and_after_saving(values):
 
 @given(st.lists(st.text(max_size=12), min_size=1, max_size=6))
 def test_a_texts_vector_does_not_depend_on_its_neighbours(texts):
-    table = fit_spelling([*texts, "police officer", "office clerk"], 4).astype(np.float32)
+    table = fit_ngrams([*texts, "police officer", "office clerk"], 4).astype(np.float32)
     np.testing.assert_allclose(
-        spell_out(texts, table), np.vstack([spell_out([text], table) for text in texts]), atol=1e-6
+        ngram_features(texts, table), np.vstack([ngram_features([text], table) for text in texts]), atol=1e-6
     )

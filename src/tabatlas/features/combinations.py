@@ -1,4 +1,8 @@
-"""Target statistics of category columns, alone and in pairs and triples, for models that read numbers."""
+"""Target statistics of category columns, alone and in pairs and triples, for models that read only numbers.
+
+A target statistic replaces a level with the mean of the target over the rows that have it. For a group of
+columns, each combination of their levels counts as one level.
+"""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -7,99 +11,132 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabatlas import defaults_tables as defaults
 from tabatlas.features.rows import Fields
 from tabatlas.features.statistics import InnerFolds, level_means
 
-_MOST_TARGETS = 8
-_SCREENED_ROWS = 50_000
-_MOST_CANDIDATES = 150
-
 Group = tuple[int, ...]
-"""Positions among a table's code columns."""
+"""One, two or three positions among a table's code columns."""
+
+_KEY_BITS = 21
+"""The bits that each code gets in a combination's key. Saved models depend on this value."""
 
 
 def statistic_targets(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The (rows, outputs) target, centred, in a few columns. Many classes are summed under random signs."""
-    if numbers.shape[1] == 2:
+    """Reduce a (rows, outputs) target to the few centred columns whose means become the statistics.
+
+    Two classes need only one column. Many classes are projected onto a few columns with random signs.
+    """
+    outputs = numbers.shape[1]
+    if outputs == 2:
         numbers = numbers[:, 1:]
-    elif numbers.shape[1] > _MOST_TARGETS:
-        numbers = numbers @ np.random.default_rng(0).choice([-0.5, 0.5], (numbers.shape[1], _MOST_TARGETS))
+    elif outputs > defaults.COMBINATION_MAX_TARGET_COLUMNS:
+        shape = (outputs, defaults.COMBINATION_MAX_TARGET_COLUMNS)
+        numbers = numbers @ np.random.default_rng(0).choice([-0.5, 0.5], shape)
     return numbers - np.average(numbers, axis=0, weights=weights)
 
 
 def group_keys(codes: np.ndarray, group: Group) -> np.ndarray:
-    """One int64 for each combination of levels. Three codes of 21 bits fit exactly; larger ones may share."""
+    """Pack each row's codes in the group's columns into one int64 key. Codes above 21 bits may share a key."""
     keys = codes[:, group[0]].astype(np.int64)
     for column in group[1:]:
-        keys = (keys << 21) + codes[:, column]
+        keys = (keys << _KEY_BITS) + codes[:, column]
     return keys
 
 
 def find_keys(known: np.ndarray, codes: np.ndarray, group: Group) -> np.ndarray:
-    """Each row's position among a group's sorted keys, or -1."""
+    """Return the position of each row's key among the sorted `known` keys, or -1 where it is not one of them."""
     keys = group_keys(codes, group)
-    found = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-    return np.where(known[found] == keys, found, -1)
+    positions = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+    return np.where(known[positions] == keys, positions, -1)
 
 
 @dataclass(frozen=True)
 class GroupStatistics:
-    """For each group of columns: its sorted `keys`, and a table with one row for each and a last for others."""
+    """The fitted target statistics of several groups of columns."""
 
     groups: list[Group]
     keys: list[np.ndarray]
+    """For each group, the sorted keys of the combinations that were seen at fit."""
     tables: list[np.ndarray]
+    """For each group, one row of statistics for each key, and a last row for unseen combinations."""
 
     @classmethod
     def fit(
         cls, groups: list[Group], codes: np.ndarray, targets: np.ndarray, weights: np.ndarray, folds: InnerFolds
     ) -> tuple["GroupStatistics", np.ndarray]:
-        """The statistics for later rows, and the training rows' own, computed out of fold."""
-        keys, tables, columns = [], [], [np.empty((len(codes), 0), np.float32)]
+        """Return the statistics for later rows, and the training rows' own, which are computed out of fold."""
+        keys = []
+        tables = []
+        training_columns = [np.empty((len(codes), 0), np.float32)]
         for group in groups:
             positions, distinct = pd.factorize(group_keys(codes, group), sort=True)
-            inside, outside = level_means(positions, len(distinct) + 1, targets, weights, folds)
+            out_of_fold, table = level_means(positions, len(distinct) + 1, targets, weights, folds)
             keys.append(distinct)
-            tables.append(outside)
-            columns.append(inside)
-        return cls(groups, keys, tables), np.hstack(columns)
+            tables.append(table)
+            training_columns.append(out_of_fold)
+        return cls(groups, keys, tables), np.hstack(training_columns)
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
-        """(rows, groups * (k + 1)): each group's k means and its log count."""
+        """Look up (rows, groups * (k + 1)) statistics: each group's k target means, then its log count."""
         columns = [np.empty((len(codes), 0), np.float32)]
         for group, known, table in zip(self.groups, self.keys, self.tables, strict=True):
             columns.append(table[find_keys(known, codes, group)])
         return np.hstack(columns)
 
     def state(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {"groups": self.groups, "keys": self.keys, "tables": self.tables}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "GroupStatistics":
+        groups = [tuple(group) for group in state["groups"]]
+        return cls(groups=groups, keys=state["keys"], tables=state["tables"])
 
 
 def choose_groups(fields: Fields, codes: np.ndarray, wide: int, most: int, rng: np.random.Generator) -> list[Group]:
-    """Each column of more than `wide` levels, then up to `most` pairs with one, and triples of them.
+    """Choose each column of more than `wide` levels by itself, and then up to `most` pairs and triples.
 
-    The target plays no part, so the choice cannot flatter a validation score. A combination qualifies when
-    it splits its members further and yet recurs; those that recur most come first.
+    A wide category is a column of more than `wide` levels that is not also a number. A pair must include one,
+    and a triple must be three of them. The target plays no part, so the choice cannot flatter a validation score.
     """
-    singles = [(i,) for i, field in enumerate(fields.codes) if field.levels > wide]
-    pure = {i for (i,) in singles if not fields.codes[i].twin}
-    sample = codes[rng.permutation(len(codes))[:_SCREENED_ROWS]] if len(codes) > _SCREENED_ROWS else codes
-    usable = sorted(
-        (i for i, field in enumerate(fields.codes) if field.levels <= wide or i in pure),
-        key=lambda i: -fields.codes[i].levels,
-    )[:16]
-    sizes: dict[Group, int] = {(i,): len(pd.unique(sample[:, i])) for i in usable}
-    chosen: list[Group] = []
-    for length in (2, 3):
-        shares = {}
-        candidates = [g for g in combinations(usable, length) if len(pure.intersection(g)) >= (1 if length == 2 else 3)]
-        for group in candidates[:_MOST_CANDIDATES]:
-            parts = [sizes.get(part) for part in combinations(group, length - 1)]
-            if None in parts:
-                continue
-            counts = np.bincount(pd.factorize(group_keys(sample, group))[0])
-            recurring = 1 - (counts == 1).sum() / len(sample)
-            if len(counts) > 1.05 * max(filter(None, parts)) and recurring > 0.3:
-                sizes[group], shares[group] = len(counts), recurring * np.log(len(counts))
-        chosen += sorted(shares, key=lambda group: -shares[group])[: most - len(chosen)]
-    return singles + chosen
+    wide_columns = [i for i, field in enumerate(fields.codes) if field.levels > wide]
+    wide_categories = {i for i in wide_columns if not fields.codes[i].twin}
+    usable = [i for i, field in enumerate(fields.codes) if field.levels <= wide or i in wide_categories]
+    usable.sort(key=lambda i: -fields.codes[i].levels)
+    usable = usable[: defaults.COMBINATION_MAX_COLUMNS]
+
+    sample = codes
+    if len(codes) > defaults.COMBINATION_SCREENED_ROWS:
+        sample = codes[rng.permutation(len(codes))[: defaults.COMBINATION_SCREENED_ROWS]]
+
+    pairs: list[Group] = [pair for pair in combinations(usable, 2) if wide_categories.intersection(pair)]
+    triples: list[Group] = [triple for triple in combinations(usable, 3) if wide_categories.issuperset(triple)]
+    column_levels: dict[Group, int] = {(i,): len(pd.unique(sample[:, i])) for i in usable}
+    pair_levels = _screen(pairs, sample, column_levels)
+    triple_levels = _screen(triples, sample, pair_levels)
+
+    singles: list[Group] = [(i,) for i in wide_columns]
+    return singles + [*pair_levels, *triple_levels][:most]
+
+
+def _screen(candidates: list[Group], sample: np.ndarray, part_levels: dict[Group, int]) -> dict[Group, int]:
+    """Return the candidates that qualify, best first, each with its number of levels in the sample.
+
+    A group's parts are the groups with one column fewer, and all of them must be in `part_levels`. The group
+    qualifies if it has more levels than any part and yet its levels recur, so that there is something to average.
+    """
+    levels = {}
+    scores = {}
+    for group in candidates[: defaults.COMBINATION_MAX_CANDIDATES]:
+        parts = list(combinations(group, len(group) - 1))
+        if not all(part in part_levels for part in parts):
+            continue
+        positions, _ = pd.factorize(group_keys(sample, group))
+        counts = np.bincount(positions)
+        recurring_share = 1 - (counts == 1).sum() / len(sample)
+        splits_further = len(counts) > defaults.COMBINATION_MIN_GROWTH * max(part_levels[part] for part in parts)
+        if splits_further and recurring_share > defaults.COMBINATION_MIN_RECURRING_SHARE:
+            levels[group] = len(counts)
+            scores[group] = recurring_share * np.log(len(counts))
+    best_first = sorted(scores, key=lambda group: -scores[group])
+    return {group: levels[group] for group in best_first}

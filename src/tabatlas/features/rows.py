@@ -1,18 +1,20 @@
-"""The one form in which every learner gets a table."""
+"""The one form in which every learner gets a table: a block of numbers and a block of level codes."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 
 @dataclass(frozen=True)
 class Rows:
-    """(rows, p) float32 `numbers`, NaN where missing, and (rows, c) int32 level `codes`, 0 where unknown."""
+    """An encoded table. `Fields` says what each of its columns is."""
 
     numbers: np.ndarray
+    """The (rows, number fields) float32 values, with NaN where one is missing."""
     codes: np.ndarray
+    """The (rows, code fields) int32 level codes, with 0 for a level that was not seen at fit."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -20,33 +22,48 @@ class Rows:
     def __getitem__(self, index: np.ndarray | slice) -> "Rows":
         return Rows(self.numbers[index], self.codes[index])
 
+    def state(self) -> dict[str, Any]:
+        return {"numbers": self.numbers, "codes": self.codes}
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "Rows":
+        return cls(numbers=state["numbers"], codes=state["codes"])
+
 
 @dataclass(frozen=True)
 class NumberField:
-    """A column of `Rows.numbers`. `source` is its column's position among the schema's used columns."""
+    """What one column of `Rows.numbers` holds."""
 
     source: int
+    """The position, among the schema's used columns, of the column that this one was made from."""
     role: Literal["value", "calendar", "spelling"]
+    """Whether it is that column's own value, a part of its date, or ("spelling") a character n-gram feature."""
     part: str = ""
+    """The name of the calendar part or the n-gram feature, such as "weekday" or "spelling 0"."""
 
 
 @dataclass(frozen=True)
 class CodeField:
-    """A column of `Rows.codes`, with codes below `levels`.
-
-    It is a `twin` when the numbers hold it as well; it has `own_effects` when its levels are known to add to them.
-    """
+    """What one column of `Rows.codes` holds."""
 
     source: int
+    """The position, among the schema's used columns, of the column that this one was made from."""
     levels: int
+    """The number of possible codes, including 0 for an unseen level. Every code is below it."""
     twin: bool
+    """Whether `Rows.numbers` holds the same values as a number, as for a weekday or a column of the kind "both"."""
     own_effects: bool = False
+    """Whether single values are known to affect the target in ways that their order does not explain.
+
+    This matters only where `twin` is true: it says that the codes are worth using beside the number.
+    """
 
 
 @dataclass(frozen=True)
 class Fields:
-    """`names` are those of the schema's used columns."""
+    """What every column of a `Rows` holds, in order."""
 
     names: tuple[Hashable, ...]
+    """The names of the schema's used columns. A field's `source` is a position in this."""
     numbers: tuple[NumberField, ...]
     codes: tuple[CodeField, ...]
