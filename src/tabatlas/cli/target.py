@@ -9,7 +9,7 @@ from tabatlas.cli.display import say
 from tabatlas.core.errors import AtlasError
 from tabatlas.tables.cells import Cells, spell
 from tabatlas.tables.frames import find_columns
-from tabatlas.tables.target import read_labels, read_numbers, shared_sentinel
+from tabatlas.tables.target import read_labels, read_numbers, shared_missing_code
 
 
 def column(cells: pd.DataFrame, name: Hashable) -> pd.Series:
@@ -27,7 +27,7 @@ def labelled_rows(
             np.array([text.casefold() == spell(missing).casefold() for text in found.texts])[found.positions]
         )
     y, foreign = (pd.Series(read_numbers(target), name=target.name), 0) if regression else read_labels(target, classes)
-    if regression and missing == "auto" and (code := shared_sentinel(y.to_numpy(), X)) is not None:
+    if regression and missing == "auto" and (code := shared_missing_code(y.to_numpy(), X)) is not None:
         say(f"{code:g} stands for missing in several columns, so also in the target. --missing-target none keeps it.")
         y = y.mask(y == code)
     known = y.notna().to_numpy()

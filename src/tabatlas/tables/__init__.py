@@ -1,1 +1,1 @@
-"""Files and dataframes in and out, and the schema: what each column is, and why."""
+"""Reads and writes files and dataframes, and infers the schema, which says what each column is and why."""

@@ -1,4 +1,4 @@
-"""What every parser shares: a column as its distinct cells, and the spellings of missing, true and false."""
+"""What every parser shares: a column as its distinct cells, and the ways of writing missing, true and false."""
 
 import re
 from dataclasses import dataclass
@@ -11,59 +11,85 @@ import pandas as pd
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "?", "#n/a", "#na", "#div/0!", "#value!", "\\n"}
 )
+"""The texts, in lower case, that mean missing in any column."""
 NO_VALUE = MISSING | {"none", "nil", "missing", "unknown", "-", "--", "\u2013", "\u2014", ".", ".."}
-"""Among numbers or dates these mean missing too. Among words they can be real levels."""
+"""The texts that mean missing among numbers or dates. Among labels, the further ones can be real levels."""
 
 FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1"), "1") | dict.fromkeys(("false", "no", "n", "f", "0"), "0")
+"""Maps each way of writing true to "1", and each way of writing false to "0"."""
+
+LARGEST_EXACT_INTEGER = 2**53
+"""From this size on, float64 cannot tell neighbouring whole numbers apart."""
 
 _WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
+_LARGEST_IN_DIGITS = 1e20
+"""Whole floats of this size and above are written with an exponent."""
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Row i holds `texts[positions[i]]`. The last text is "", and absent cells point to it."""
+    """A column as text, with each distinct value stored once so that it is also parsed only once.
+
+    Row i holds `texts[positions[i]]`. The last text is always "", and missing cells point to it with -1.
+    """
 
     positions: np.ndarray
     texts: list[str]
 
     @classmethod
     def of(cls, column: pd.Series) -> "Cells":
-        positions, values = distinct(column)
-        return cls(positions, [*map(spell, values), ""])
+        positions, values = _factorize(column)
+        texts = [spell(value) for value in values]
+        return cls(positions, [*texts, ""])
 
 
-def distinct(column: pd.Series) -> tuple[np.ndarray, list[object]]:
-    """Each row's position among the column's distinct values (-1 where absent), and those values."""
+def _factorize(column: pd.Series) -> tuple[np.ndarray, list[object]]:
+    """Return each row's position among the column's distinct values (-1 where missing), and those values."""
     if column.dtype == np.float16:
         column = column.astype(np.float32)
     try:
         positions, values = pd.factorize(column.array)
-    except (TypeError, NotImplementedError):  # Cells that are lists or dictionaries.
-        positions, values = pd.factorize(column.astype(object).map(str, na_action="ignore").array)
-    if values.dtype.kind == "f" and values.dtype.itemsize == 4:  # 0.1 must not become 0.10000000149.
-        return positions, np.asarray(values, dtype=np.float32).astype(str).astype(float).tolist()
+    except (TypeError, NotImplementedError):  # Lists and dictionaries cannot be hashed, but their text can.
+        as_strings = column.astype(object).map(str, na_action="ignore")
+        positions, values = pd.factorize(as_strings.array)
+    if values.dtype.kind == "f" and values.dtype.itemsize == 4:
+        # Going through text keeps a float32 0.1 from becoming 0.10000000149.
+        shortest_texts = np.asarray(values, dtype=np.float32).astype(str)
+        return positions, shortest_texts.astype(float).tolist()
     return positions, values.tolist()
 
 
 def spell(value: object) -> str:
-    """One spelling for one value, however it is stored: 7, 7.0 and " 7" are "7", while "007" stays."""
+    """Write a value in one way, however it is stored: 7, 7.0 and " 7" all become "7", while "007" stays."""
     if isinstance(value, str):
         text = " ".join(value.split())
-        return match[1] if text.endswith("0") and (match := _WHOLE_FLOAT.fullmatch(text)) else text
+        if text.endswith("0"):  # This quick test spares most cells the pattern.
+            whole_float = _WHOLE_FLOAT.fullmatch(text)
+            if whole_float:
+                return whole_float[1]
+        return text
     if isinstance(value, bool | np.bool_ | int | np.integer):
         return str(value)
     if isinstance(value, Real | Decimal):
         number = float(value)
-        return str(int(value)) if number.is_integer() and abs(number) < 1e20 else repr(number)  # type: ignore[arg-type]
+        if number.is_integer() and abs(number) < _LARGEST_IN_DIGITS:
+            return str(int(value))  # type: ignore[arg-type]
+        return repr(number)
     return str(value)
 
 
-def missing_spellings(texts: list[str]) -> set[str]:
-    """Those of a text column's distinct cells that mean missing. Beside "DE" and "FR", "NA" is a place."""
+def missing_texts(texts: list[str]) -> set[str]:
+    """Pick out those of a column's distinct texts that mean missing. Beside "DE" and "FR", "NA" is a place."""
     missing = {text for text in texts if text.lower() in MISSING}
-    return missing - {"NA"} if "NA" in missing and are_codes(texts) else missing
+    if "NA" in missing and are_abbreviations(texts):
+        missing.remove("NA")
+    return missing
 
 
-def are_codes(texts: list[str]) -> bool:
-    """Whether all that are not missing are a few capitals."""
-    return all((text.isupper() and text.isalpha() and 2 <= len(text) <= 5) or text.lower() in MISSING for text in texts)
+def are_abbreviations(texts: list[str]) -> bool:
+    """Tell whether every text that is not missing is two to five capital letters, as country codes are."""
+    return all(_is_abbreviation(text) or text.lower() in MISSING for text in texts)
+
+
+def _is_abbreviation(text: str) -> bool:
+    return text.isupper() and text.isalpha() and 2 <= len(text) <= 5

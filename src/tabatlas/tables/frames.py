@@ -1,4 +1,4 @@
-"""Dataframes of any library, as pandas, and their columns found by name."""
+"""Converts the dataframes of any library to pandas, and finds their columns by name."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -10,9 +10,11 @@ import pyarrow as pa
 
 from tabatlas.core.errors import TableError, suggest
 
+_MAX_LISTED_COLUMNS = 12
+
 
 def as_pandas(table: Any) -> pd.DataFrame | None:
-    """A pandas, Polars or Arrow table as pandas; None for anything else. The caller's data is not written to."""
+    """Return a pandas, Polars or Arrow table as pandas, or None for anything else. The table is not changed."""
     if not isinstance(table, pd.DataFrame):
         wrapped = nw.from_native(table, pass_through=True)
         if isinstance(wrapped, nw.LazyFrame):
@@ -21,13 +23,13 @@ def as_pandas(table: Any) -> pd.DataFrame | None:
             return None
         table = from_arrow(wrapped.to_arrow())
     if not table.columns.is_unique:
-        repeated = Counter(table.columns).most_common(1)[0][0]
+        repeated, _ = Counter(table.columns).most_common(1)[0]
         raise TableError(f"More than one column is named {repeated!r}. Give each its own name.")
     return table
 
 
 def from_arrow(table: pa.Table) -> pd.DataFrame:
-    """Integers with gaps stay integers: as floats, ids above 2^53 would run together."""
+    """Convert to pandas. Integers with missing values stay integers, since long ids would run together as floats."""
     frame = table.to_pandas(ignore_metadata=True, date_as_object=False)
     for index, column in enumerate(table.columns):
         if pa.types.is_integer(column.type) and column.null_count:
@@ -37,21 +39,38 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
 
 
 def find_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> list[Hashable]:
-    """The frame's own label for each name: the same, or the only one that differs just in case or padding."""
-    exact = set(frame.columns)
-    if exact.issuperset(names):
+    """Return the frame's label for each name: the name itself, or the only one that differs in just case or spacing."""
+    labels = set(frame.columns)
+    if labels.issuperset(names):
         return list(names)
-    loose: dict[str, list[Hashable]] = {}
-    for label in exact.difference(names):
-        loose.setdefault(_loosely(label), []).append(label)
-    found = [[name] if name in exact else loose.get(_loosely(name), []) for name in names]
-    if absent := [name for name, labels in zip(names, found, strict=True) if len(labels) != 1]:
-        listed = ", ".join(map(repr, absent[:12])) + (f" and {len(absent) - 12} more" if len(absent) > 12 else "")
-        spare = [label for label in frame.columns if label not in names]
-        hint = suggest(absent[0], spare) if spare else "Add it, with empty cells if need be."
-        raise TableError(f"The table has no column {listed}. {hint}")
-    return [labels[0] for labels in found]
+
+    unclaimed: dict[str, list[Hashable]] = {}
+    for label in labels.difference(names):
+        unclaimed.setdefault(_simplified(label), []).append(label)
+
+    found = []
+    absent = []
+    for name in names:
+        similar = unclaimed.get(_simplified(name), [])
+        if name in labels:
+            found.append(name)
+        elif len(similar) == 1:
+            found.append(similar[0])
+        else:
+            absent.append(name)
+    if absent:
+        others = [label for label in frame.columns if label not in names]
+        raise _absent_columns_error(absent, others)
+    return found
 
 
-def _loosely(label: Hashable) -> str:
+def _simplified(label: Hashable) -> str:
     return " ".join(str(label).split()).casefold()
+
+
+def _absent_columns_error(absent: list[Hashable], others: list[Hashable]) -> TableError:
+    listed = ", ".join(repr(name) for name in absent[:_MAX_LISTED_COLUMNS])
+    if len(absent) > _MAX_LISTED_COLUMNS:
+        listed += f" and {len(absent) - _MAX_LISTED_COLUMNS} more"
+    hint = suggest(absent[0], others) if others else "Add it, with empty cells if its values are not known."
+    return TableError(f"The table has no column {listed}. {hint}")

@@ -1,106 +1,162 @@
-"""The rules that decide what a column is. Each verdict comes with its reason."""
+"""The rules that decide what kind a column of integers or of text is. Each decision comes with its reason."""
 
 import re
 from collections.abc import Hashable
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
+from tabatlas import defaults_tables as defaults
 from tabatlas.tables.levels import Levels
-from tabatlas.tables.ordering import judge_order
+from tabatlas.tables.ordering import Ordering, judge_order
 
 Kind = Literal["number", "category", "both", "date", "text", "ignore"]
+"""How models use a column. One of the kind "both" is given to them as a number and also as a category."""
+
+_ID_WORDS = {"id", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "sku", "ean", "isbn"}
+_ROW_NUMBER_NAMES = re.compile(r"(unnamed( \d+)?|index|idx|row|row ?(number|no|num|id)|(s|sr|serial) no|no|nr|#)?")
 
 
-class Verdict(NamedTuple):
-    """`own_effects` marks a column of the kind "both" whose values are known to matter one by one."""
+@dataclass(frozen=True)
+class Decision:
+    """A column's kind, with the reason that users are shown."""
 
     kind: Kind
     reason: str
     own_effects: bool = False
+    """For the kind "both", whether single values are known to matter in ways that their order does not explain."""
 
 
-_ID_WORDS = {"id", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "sku", "ean", "isbn"}
-_ROW_NAMES = re.compile(r"(unnamed( \d+)?|index|idx|row|row ?(number|no|num|id)|(s|sr|serial) no|no|nr|#)?")
-_FEWEST_ROWS = 20
-"""Below this, values are all different by chance too often to say anything."""
+def judge_integers(name: Hashable, values: np.ndarray, targets: np.ndarray | None) -> Decision:
+    """Decide whether a column of whole numbers is an id, a quantity, or something of both.
 
-
-def _words(name: Hashable) -> list[str]:
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
-
-
-def _named_like_an_id(name: Hashable) -> bool:
-    words = _words(name)
-    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
-
-
-def judge_integers(name: Hashable, values: np.ndarray, targets: np.ndarray | None) -> Verdict:
-    """A column of two or more distinct whole numbers, without gaps, beside the target's (rows, k) numbers."""
+    Args:
+        name: The column's name.
+        values: Its values, of which none is missing and at least two differ.
+        targets: The target of the same rows as (rows, k) numbers, if there is one.
+    """
     distinct, ranks = np.unique(values, return_inverse=True)
-    count, per_value, id_name = len(distinct), len(values) / len(distinct), _named_like_an_id(name)
-    summary = f"{count:,} whole numbers"
-    if count == 2:
-        return Verdict("category", "two values")
-    if count == len(values):
-        return _judge_unique(name, values)
-    if per_value < 2 and not id_name:
-        return Verdict("number", "whole numbers that seldom repeat")
+    if len(distinct) == 2:
+        return Decision("category", "two values")
+    if len(distinct) == len(values):
+        return _judge_all_different(name, values)
+
+    named_like_an_id = _is_named_like_an_id(name)
+    rows_per_value = len(values) / len(distinct)
+    if rows_per_value < defaults.SCHEMA_MIN_ROWS_PER_REPEATED_VALUE and not named_like_an_id:
+        return Decision("number", "whole numbers that seldom repeat")
+
+    summary = f"{len(distinct):,} whole numbers"
     order = None if targets is None else judge_order(ranks, targets)
-    if id_name and order and order.trend and order.roughness < 0.5:
-        return Verdict("both", f"{summary}, named like an id, yet the target follows their order", own_effects=True)
-    if id_name:
-        return Verdict("category", f"{summary}, named like an id")
+    if named_like_an_id:
+        return _judge_named_id(summary, order)
     if order is None:
-        return Verdict("both", f"{summary} that repeat; only a target can tell if their order matters")
-    orderless = order.jumps and order.roughness > np.clip(
-        1 - 3 / count**0.5, 0.5, 0.8
-    )  # Few values measure it loosely.
-    if orderless and count >= 20 and per_value >= 3 and _could_be_ids(distinct, ranks):
-        return Verdict("category", f"{summary}; the target differs between them, but not by their order")
-    if order.jumps and order.roughness > 0.1:
-        return Verdict("both", f"{summary}; their order explains only a part of their effect", per_value >= 4)
+        return Decision("both", f"{summary} that repeat; only a target can tell if their order matters")
+    if _behaves_like_an_id(order, len(distinct), rows_per_value) and _looks_like_an_id(distinct, ranks):
+        return Decision("category", f"{summary}; the target differs between them, but not by their order")
+    return _judge_quantity(summary, order, rows_per_value)
+
+
+def _judge_all_different(name: Hashable, values: np.ndarray) -> Decision:
+    named_like_a_row_number = _ROW_NUMBER_NAMES.fullmatch(" ".join(_words_in(name)))
+    if named_like_a_row_number or _is_named_like_an_id(name):
+        return Decision("ignore", "a row id: named like one, and different in every row")
+    enough_rows = len(values) >= defaults.SCHEMA_MIN_ROWS_FOR_ROW_ID
+    if enough_rows and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        return Decision("ignore", "a row number: it counts the rows in order")
+    return Decision("number", "whole numbers, all different")
+
+
+def _judge_named_id(summary: str, order: Ordering | None) -> Decision:
+    if order is not None and order.trend and order.roughness < defaults.SCHEMA_NAMED_ID_MAX_ROUGHNESS:
+        return Decision("both", f"{summary}, named like an id, yet the target follows their order", own_effects=True)
+    return Decision("category", f"{summary}, named like an id")
+
+
+def _judge_quantity(summary: str, order: Ordering, rows_per_value: float) -> Decision:
+    """Decide whether integers that keep their order should be a category as well."""
+    if order.jumps and order.roughness > defaults.SCHEMA_BOTH_MIN_ROUGHNESS:
+        own_effects = rows_per_value >= defaults.SCHEMA_OWN_EFFECTS_MIN_ROWS_PER_VALUE
+        return Decision("both", f"{summary}; their order explains only a part of their effect", own_effects)
     if order.trend or order.jumps:
-        return Verdict("number", f"{summary}; the target follows their order")
-    if per_value >= 10:
-        return Verdict("both", f"{summary} that repeat; the target does not tell if their order matters")
-    return Verdict("number", f"{summary}, with too few rows each to be levels")
+        return Decision("number", f"{summary}; the target follows their order")
+    if rows_per_value >= defaults.SCHEMA_BOTH_MIN_ROWS_PER_VALUE:
+        return Decision("both", f"{summary} that repeat; the target does not tell if their order matters")
+    return Decision("number", f"{summary}, with too few rows each to be levels")
 
 
-def _could_be_ids(distinct: np.ndarray, ranks: np.ndarray) -> bool:
-    """Ids are handed out in a run, or are codes of some length. Amounts leave gaps, and often pile up at zero."""
-    least, middle, greatest = np.quantile(distinct.astype(float), [0, 0.5, 1])
-    if 1900 <= least <= greatest <= 2100 or (ranks == 0).mean() > 0.15:  # Years keep their order.
+def _behaves_like_an_id(order: Ordering, value_count: int, rows_per_value: float) -> bool:
+    """Tell whether there is enough evidence that the target differs between values without regard to their order."""
+    if value_count < defaults.SCHEMA_ID_MIN_VALUES or rows_per_value < defaults.SCHEMA_ID_MIN_ROWS_PER_VALUE:
         return False
-    return bool(np.median(np.diff(distinct)) == 1 or middle >= 10_000 or 100 <= least > greatest / 10)
+    # An id has a roughness of 1, but the fewer its values, the more loosely that is measured.
+    margin = defaults.SCHEMA_ID_ROUGHNESS_STANDARD_ERRORS / value_count**0.5
+    threshold = np.clip(1 - margin, *defaults.SCHEMA_ID_ROUGHNESS_RANGE)
+    return bool(order.jumps and order.roughness > threshold)
 
 
-def _judge_unique(name: Hashable, values: np.ndarray) -> Verdict:
-    if _named_like_an_id(name) or _ROW_NAMES.fullmatch(" ".join(_words(name))):
-        return Verdict("ignore", "a row id: named like one, and different in every row")
-    if len(values) >= _FEWEST_ROWS and values[0] in (0, 1) and (np.diff(values) == 1).all():
-        return Verdict("ignore", "a row number: it counts the rows in order")
-    return Verdict("number", "whole numbers, all different")
+def _looks_like_an_id(distinct: np.ndarray, ranks: np.ndarray) -> bool:
+    """Tell whether the values themselves could be ids, which are consecutive, long, or all of about one width.
+
+    Amounts leave gaps and often pile up at zero, and years must keep their order.
+    """
+    least, median, greatest = np.quantile(distinct.astype(float), [0, 0.5, 1])
+    first_year, last_year = defaults.SCHEMA_YEAR_RANGE
+    if first_year <= least and greatest <= last_year:
+        return False
+    if (ranks == 0).mean() > defaults.SCHEMA_ID_MAX_SHARE_AT_MINIMUM:
+        return False
+    consecutive = np.median(np.diff(distinct)) == 1
+    long = median >= defaults.SCHEMA_ID_MIN_LONG_CODE
+    of_one_width = least >= defaults.SCHEMA_ID_MIN_FIXED_WIDTH_CODE and least > greatest / 10
+    return bool(consecutive or long or of_one_width)
 
 
-def judge_words(name: Hashable, levels: Levels, filled: int) -> Verdict:
-    """A column of text that is neither numbers nor dates, with `filled` cells that are not missing."""
-    share = levels.count / max(filled, 1)
-    if filled >= _FEWEST_ROWS and share > 0.5:
-        sample = _sample(levels)
-        words = np.mean([label.count(" ") + 1 for label in sample])
-        coded = words < 1.5 and np.mean([any(map(str.isdigit, label)) for label in sample]) > 0.9
-        if share > 0.99 and (coded or _named_like_an_id(name)):
-            return Verdict("ignore", "a row id: a different code in every row")
-        if share > 0.9 or words >= 3:
-            return Verdict("text", f"{levels.count:,} different texts in {filled:,} cells")
-    return Verdict("category", "two values" if levels.count == 2 else f"{levels.count:,} labels")
+def judge_words(name: Hashable, levels: Levels, filled: int) -> Decision:
+    """Decide whether a column of words is a category, free text or a row id. `filled` cells are not missing."""
+    distinct_share = levels.count / max(filled, 1)
+    if filled >= defaults.SCHEMA_MIN_ROWS_FOR_ROW_ID and distinct_share > defaults.SCHEMA_SENTENCE_MIN_DISTINCT_SHARE:
+        labels = _sample_labels(levels)
+        mean_words = np.mean([label.count(" ") + 1 for label in labels])
+        all_different = distinct_share > defaults.SCHEMA_ROW_ID_MIN_DISTINCT_SHARE
+        are_codes = mean_words < defaults.SCHEMA_CODE_MAX_WORDS and _nearly_all_have_digits(labels)
+        if all_different and (are_codes or _is_named_like_an_id(name)):
+            return Decision("ignore", "a row id: a different code in every row")
+        seldom_repeat = distinct_share > defaults.SCHEMA_TEXT_MIN_DISTINCT_SHARE
+        if seldom_repeat or mean_words >= defaults.SCHEMA_SENTENCE_MIN_WORDS:
+            return Decision("text", f"{levels.count:,} different texts in {filled:,} cells")
+    if levels.count == 2:
+        return Decision("category", "two values")
+    return Decision("category", f"{levels.count:,} labels")
 
 
 def is_wordy(levels: Levels) -> bool:
-    """Whether a category has enough labels, made of words, for their spelling to link them."""
-    return levels.count >= 30 and bool(np.mean([sum(map(str.isalpha, label)) for label in _sample(levels)]) >= 7)
+    """Tell whether a category has enough labels, with enough letters, for character n-grams to link similar ones."""
+    if levels.count < defaults.NGRAM_MIN_LEVELS:
+        return False
+    letters = [sum(map(str.isalpha, label)) for label in _sample_labels(levels)]
+    return bool(np.mean(letters) >= defaults.NGRAM_MIN_LETTERS)
 
 
-def _sample(levels: Levels) -> tuple[str, ...]:
-    return levels.labels[: levels.count : max(1, levels.count // 500)]
+def _sample_labels(levels: Levels) -> tuple[str, ...]:
+    step = max(1, levels.count // defaults.SCHEMA_LABEL_SAMPLE)
+    return levels.labels[: levels.count : step]
+
+
+def _nearly_all_have_digits(labels: tuple[str, ...]) -> bool:
+    has_digit = [any(map(str.isdigit, label)) for label in labels]
+    return bool(np.mean(has_digit) > defaults.SCHEMA_CODE_MIN_DIGIT_SHARE)
+
+
+def _words_in(name: Hashable) -> list[str]:
+    """Split a column name into lower-case words, so that "storeId" and "Store_ID" both give "store" and "id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    return re.findall(r"[^\W_]+|#", spaced.lower())
+
+
+def _is_named_like_an_id(name: Hashable) -> bool:
+    words = _words_in(name)
+    if not words:
+        return False
+    return words[-1] in _ID_WORDS or words[0] == "id"

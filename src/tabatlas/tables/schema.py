@@ -1,238 +1,342 @@
-"""The schema: what each column is and why, decided at fit and replayed at predict."""
+"""The schema, which says what each column is and why. It is decided at fit and replayed at predict."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, cast, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from tabatlas import defaults_tables as defaults
 from tabatlas.core.errors import TableError, suggest
-from tabatlas.tables.cells import Cells
-from tabatlas.tables.formats import Conventions, Format, Type, recognise, typical_size
+from tabatlas.tables.cells import LARGEST_EXACT_INTEGER, Cells
+from tabatlas.tables.formats import Conventions, Format, is_from_file, recognise, typical_size
 from tabatlas.tables.frames import find_columns
-from tabatlas.tables.kinds import Kind, Verdict, judge_integers, judge_words
+from tabatlas.tables.kinds import Decision, Kind, judge_integers, judge_words
 from tabatlas.tables.levels import Levels
 from tabatlas.tables.numbers import as_text
 
 _NO_CONVENTIONS = Conventions()
-_EMPTY, _CONSTANT = Verdict("ignore", "empty"), Verdict("ignore", "constant")
+_EMPTY = Decision("ignore", "empty")
+_CONSTANT = Decision("ignore", "constant")
 _CHOICES = (*get_args(Kind), "date:dmy", "date:mdy")
-_FORCED_TYPES: dict[str, Type] = {"number": "number", "both": "number", "date": "date"}
+"""What a user may give as a column's kind."""
+
+_COMPACT_DATE_RANGE = (19_000_000, 21_000_000)
+_COMPACT_DATE_SAMPLE = 50
+"""A look at this many cells rules out most columns before the whole column is parsed as dates."""
 
 
 @dataclass(frozen=True)
 class Column:
-    """One column. `levels` is set for the kinds "category" and "both"; `own_effects` is its `Verdict`'s."""
+    """What one column is."""
 
     name: Hashable
     kind: Kind
     reason: str
+    """Why it is of that kind, in words for the user."""
     format: Format
     levels: Levels | None = None
+    """Its levels, if its kind is "category" or "both"."""
     own_effects: bool = False
+    """For the kind "both", whether single values are known to matter in ways that their order does not explain."""
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "name": self.name if isinstance(self.name, str | int) else str(self.name),
+            "kind": self.kind,
+            "reason": self.reason,
+            "own_effects": self.own_effects,
+            "format": self.format.state(),
+            "levels": None if self.levels is None else self.levels.state(),
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "Column":
+        return cls(
+            name=state["name"],
+            kind=state["kind"],
+            reason=state["reason"],
+            format=Format.restore(state["format"]),
+            levels=None if state["levels"] is None else Levels.restore(state["levels"]),
+            own_effects=state["own_effects"],
+        )
 
 
 @dataclass(frozen=True)
 class Values:
-    """A column as the schema reads it: `numbers` (seconds, for dates), level `codes`, and their `cells`."""
+    """A column as the schema reads it. The parts that its kind does not have are None."""
 
     numbers: np.ndarray | None = None
+    """Its float64 values. Dates and times are in seconds."""
     codes: np.ndarray | None = None
+    """The code of each row's level."""
     cells: Cells | None = None
+    """Its texts, if it has levels or is free text."""
 
 
 @dataclass(frozen=True)
 class Schema:
+    """What every column of a table is, in the table's order."""
+
     columns: tuple[Column, ...]
 
     @classmethod
     def infer(
         cls, frame: pd.DataFrame, targets: np.ndarray | None = None, kinds: Mapping[Any, str] | None = None
     ) -> "Schema":
-        """`targets`, the target as (rows, k) numbers, tells ids from quantities. `kinds` overrules."""
-        if not isinstance(kinds, Mapping | None):
-            raise TableError(f"kinds={kinds!r} must map columns to kinds, as in {{'Store': 'category'}}.")
-        chosen = dict(zip(find_columns(frame, list(kinds or {})), (kinds or {}).values(), strict=True))
-        for name, kind in chosen.items():
-            if kind not in _CHOICES:
-                raise TableError(f"{kind!r}, given for column {name!r}, is not a kind. {suggest(kind, _CHOICES)}")
-        series = {name: _plain(column) for name, column in frame.items()}
-        formats = {name: _format(column, chosen.get(name, "")) for name, column in series.items()}
+        """Decide what each column of a table is.
+
+        Args:
+            frame: The table, without its target.
+            targets: The target as (rows, k) numbers, which helps to tell ids from quantities.
+            kinds: The kinds that the user has chosen for some columns, by name.
+        """
+        chosen = _chosen_kinds(frame, kinds)
+        series = {name: _with_inferred_dtype(column) for name, column in frame.items()}
+        formats = {name: _find_format(column, chosen.get(name)) for name, column in series.items()}
         conventions = Conventions.of(frame).completed(formats.values())
-        targets = None if targets is None else _tamed(targets)
-        return cls(
-            tuple(
-                _describe(column, formats[name].settled(conventions), chosen.get(name), targets)
-                for name, column in series.items()
-            )
-        )
+        if targets is not None:
+            targets = _targets_for_order_test(targets)
+
+        columns = []
+        for name, column in series.items():
+            found = formats[name].with_conventions(conventions)
+            columns.append(_infer_column(column, found, chosen.get(name), targets))
+        return cls(tuple(columns))
 
     @property
     def used(self) -> list[Column]:
+        """The columns that are not ignored."""
         return [column for column in self.columns if column.kind != "ignore"]
 
     def read(self, frame: pd.DataFrame) -> list[Values]:
-        """The values of each used column. Columns are matched by name, and extra ones are left alone."""
-        used, conventions = self.used, Conventions.of(frame)
+        """Read the values of each used column. Columns are matched by name, and any others are left alone."""
+        used = self.used
+        conventions = Conventions.of(frame)
         labels = find_columns(frame, [column.name for column in used])
         return [read_column(column, frame[label], conventions) for column, label in zip(used, labels, strict=True)]
 
     def table(self) -> pd.DataFrame:
-        """The schema for people to read."""
+        """Return the schema as a table for people to read, with one row for each column."""
+        level_counts = [None if column.levels is None else column.levels.count for column in self.columns]
         return pd.DataFrame(
             {
                 "column": [column.name for column in self.columns],
                 "kind": [column.kind for column in self.columns],
-                "levels": pd.array([column.levels and column.levels.count for column in self.columns], "Int64"),
+                "levels": pd.array(level_counts, "Int64"),
                 "reason": [column.reason for column in self.columns],
             }
         )
 
     def state(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "name": column.name if isinstance(column.name, str | int) else str(column.name),
-                "kind": column.kind,
-                "reason": column.reason,
-                "own_effects": column.own_effects,
-                "format": asdict(column.format),
-                "levels": column.levels
-                and {key: getattr(column.levels, key) for key in ("labels", "matching", "numeric")},
-            }
-            for column in self.columns
-        ]
+        return [column.state() for column in self.columns]
 
     @classmethod
     def restore(cls, state: list[dict[str, Any]]) -> "Schema":
-        def column(saved: dict[str, Any]) -> Column:
-            levels = saved["levels"] and Levels(**saved["levels"] | {"labels": tuple(saved["levels"]["labels"])})
-            return Column(
-                saved["name"], saved["kind"], saved["reason"], Format(**saved["format"]), levels, saved["own_effects"]
-            )
-
-        return cls(tuple(map(column, state)))
+        return cls(tuple(Column.restore(saved) for saved in state))
 
 
-def _plain(column: pd.Series) -> pd.Series:
-    """Objects that are all numbers or dates get that dtype. Ids beside None must not become floats."""
+def read_column(column: Column, series: pd.Series, conventions: Conventions = _NO_CONVENTIONS) -> Values:
+    """Read one column of a table in the way that `column` describes."""
+    series = _with_inferred_dtype(series)
+    numbers = None
+    if column.kind not in ("category", "text"):
+        numbers = column.format.read(series, conventions)
+    if column.kind in ("number", "date"):
+        return Values(numbers)
+    cells = _category_cells(series, column.format, conventions)
+    codes = None if column.levels is None else column.levels.encode(cells)
+    return Values(numbers, codes, cells)
+
+
+def _chosen_kinds(frame: pd.DataFrame, kinds: Mapping[Any, str] | None) -> dict[Hashable, str]:
+    """Check the user's `kinds`, and return them under the frame's own column labels."""
+    if kinds is None:
+        return {}
+    if not isinstance(kinds, Mapping):
+        raise TableError(f"kinds={kinds!r} must map column names to kinds, as in {{'Store': 'category'}}.")
+    labels = find_columns(frame, list(kinds))
+    chosen = dict(zip(labels, kinds.values(), strict=True))
+    for name, kind in chosen.items():
+        if kind not in _CHOICES:
+            raise TableError(f"{kind!r}, given for column {name!r}, is not a kind. {suggest(kind, _CHOICES)}")
+    return chosen
+
+
+def _with_inferred_dtype(column: pd.Series) -> pd.Series:
+    """Give objects that are all numbers or dates that dtype. Integers stay, as beside None they would be floats."""
     if column.dtype != object or pd.api.types.infer_dtype(column) == "integer":
         return column
     return column.infer_objects()
 
 
-def _tamed(targets: np.ndarray) -> np.ndarray:
-    """At most five columns, with no outlier that could decide a test by itself."""
+def _targets_for_order_test(targets: np.ndarray) -> np.ndarray:
+    """Clip a numeric target, so that no outlier decides a test by itself, or keep only the commonest classes."""
     if targets.shape[1] == 1:
-        return np.clip(targets, *np.quantile(targets, [0.005, 0.995]))
-    return targets[:, np.argsort(-targets.sum(0), kind="stable")[:5]]
+        share = defaults.SCHEMA_ORDER_TARGET_CLIP
+        low, high = np.quantile(targets, [share, 1 - share])
+        return np.clip(targets, low, high)
+    commonest_first = np.argsort(-targets.sum(0), kind="stable")
+    return targets[:, commonest_first[: defaults.SCHEMA_ORDER_MAX_CLASSES]]
 
 
-def _format(column: pd.Series, chosen: str) -> Format:
-    kind, _, order = chosen.partition(":")
-    if kind in ("text", "ignore"):
+def _find_format(column: pd.Series, chosen: str | None) -> Format:
+    """Find how a column is written, within what the kind that the user has chosen allows."""
+    if chosen is None:
+        return recognise(column)
+    if chosen in ("text", "ignore"):
         return Format("words")
-    found = recognise(column, _FORCED_TYPES.get(kind))
-    if kind == "category":
-        return found if found.type == "number" and not (found.strays or found.doubt or found.unit) else Format("words")
-    if kind and column.notna().any() and found.type not in ((("date", "clock")) if kind == "date" else ("number",)):
+    if chosen == "category":
+        found = recognise(column)
+        plain_numbers = found.type == "number" and not (found.unparsed or found.ambiguous_cell or found.unit)
+        return found if plain_numbers else Format("words")
+
+    kind, _, order = chosen.partition(":")
+    if kind == "date":
+        found = recognise(column, forced="date")
+        fits = found.type in ("date", "clock")
+    else:
+        found = recognise(column, forced="number")
+        fits = found.type == "number"
+    if not fits and column.notna().any():
+        example = str(column.dropna().iloc[0])
         raise TableError(
-            f"Column {column.name!r} cannot be of kind {kind!r}: it holds {str(column.dropna().iloc[0])!r}."
+            f"Column {column.name!r} cannot be of kind {kind!r}: it holds values such as {example!r}. "
+            "Choose another kind, such as 'category', or let its kind be inferred."
         )
-    return replace(found, order="dmy" if order == "dmy" else "mdy") if order else found
+    if order:
+        return replace(found, order="dmy" if order == "dmy" else "mdy")
+    return found
 
 
-def _describe(column: pd.Series, found: Format, chosen: str | None, targets: np.ndarray | None) -> Column:
+def _infer_column(column: pd.Series, found: Format, chosen: str | None, targets: np.ndarray | None) -> Column:
     if chosen == "ignore":
         return Column(column.name, "ignore", "chosen by the user", found)
-    if found.doubt:
-        raise TableError(found.ambiguity(column.name))
-    if not chosen and found.type == "number" and _is_compact_date(column, found):
+    if found.ambiguous_cell:
+        raise TableError(found.ambiguity_message(column.name))
+    if chosen is None and found.type == "number" and _holds_compact_dates(column, found):
         found = Format("date")
+
     levels = None
     if found.type == "words":
-        levels = Levels.learn(cells := Cells.of(column))
-        filled = int((levels.encode(cells) <= levels.count).sum())
-        verdict = _lifeless(len(levels.labels), filled) or judge_words(column.name, levels, filled)
+        cells = Cells.of(column)
+        levels = Levels.learn(cells)
+        decision = _judge_labels(column.name, cells, levels)
     else:
         values = found.read(column, _NO_CONVENTIONS)
-        verdict = _judge_values(column, values, found, targets)
-        found = replace(found, typical=typical_size(values) if found.type == "number" else 0.0)
-    if chosen and verdict not in (_EMPTY, _CONSTANT):
-        verdict = Verdict(cast(Kind, chosen.partition(":")[0]), "chosen by the user", own_effects=True)
-    elif verdict.kind in ("number", "both", "text") and isinstance(column.dtype, pd.CategoricalDtype):
-        ordered = column.dtype.ordered and found.type == "number"
-        verdict = Verdict("both" if ordered else "category", "a categorical dtype", own_effects=True)
-    reason = verdict.reason + f"; {found.strays:,} cells hold something else and count as missing" * bool(found.strays)
-    levels = (levels or _levels(column, found)) if verdict.kind in ("category", "both") else None
-    return Column(column.name, verdict.kind, reason, found, levels, verdict.own_effects)
+        decision = _judge_values(column, values, found, targets)
+        if found.type == "number":
+            found = replace(found, typical=typical_size(values))
+    decision = _apply_user_choice(decision, column, found, chosen)
+
+    if decision.kind not in ("category", "both"):
+        levels = None
+    elif levels is None:
+        levels = _learn_levels_of_values(column, found)
+    reason = decision.reason
+    if found.unparsed:
+        reason += f"; {found.unparsed:,} cells hold something else and count as missing"
+    return Column(column.name, decision.kind, reason, found, levels, decision.own_effects)
 
 
-def _lifeless(distinct: int, filled: int) -> Verdict | None:
-    """`distinct` counts missing as a value: one value beside gaps still tells rows apart."""
-    return None if distinct > 1 else _CONSTANT if filled else _EMPTY
+def _apply_user_choice(decision: Decision, column: pd.Series, found: Format, chosen: str | None) -> Decision:
+    """Let a chosen kind or a categorical dtype overrule the rules, unless the column is empty or constant."""
+    if chosen is not None and decision not in (_EMPTY, _CONSTANT):
+        kind, _, _ = chosen.partition(":")
+        return Decision(cast(Kind, kind), "chosen by the user", own_effects=True)
+    if decision.kind in ("number", "both", "text") and isinstance(column.dtype, pd.CategoricalDtype):
+        keeps_order = column.dtype.ordered and found.type == "number"
+        return Decision("both" if keeps_order else "category", "a categorical dtype", own_effects=True)
+    return decision
 
 
-def _judge_values(column: pd.Series, values: np.ndarray, found: Format, targets: np.ndarray | None) -> Verdict:
-    known = ~np.isnan(values)
-    values = values[known]
-    if len(values) and 2**53 <= np.abs(values).max() < np.inf and (codes := _long_codes(column)):
-        return codes
-    varies = len(values) > 0 and values.min() < values.max()
-    if lifeless := _lifeless(bool(len(values)) + int(varies) + (not known.all()), len(values)):
-        return lifeless
+def _judge_labels(name: Hashable, cells: Cells, levels: Levels) -> Decision:
+    filled = int((levels.encode(cells) <= levels.count).sum())
+    if not filled:
+        return _EMPTY
+    if len(levels.labels) == 1:  # Missing is a label too: one value beside missing cells still tells rows apart.
+        return _CONSTANT
+    return judge_words(name, levels, filled)
+
+
+def _judge_values(column: pd.Series, values: np.ndarray, found: Format, targets: np.ndarray | None) -> Decision:
+    """Decide the kind of a column whose cells have been parsed as numbers, dates or times of day."""
+    is_known = ~np.isnan(values)
+    has_missing = not is_known.all()
+    known = values[is_known]
+    if not len(known):
+        return _EMPTY
+    if LARGEST_EXACT_INTEGER <= np.abs(known).max() < np.inf:
+        decision = _judge_long_codes(column)
+        if decision is not None:
+            return decision
+
+    least = known.min()
+    greatest = known.max()
+    if least == greatest and not has_missing:
+        return _CONSTANT
     if found.type != "number":
-        orders = {"dmy": ", day first", "mdy": ", month first", None: ""}
-        return Verdict("date", "times of day" if found.type == "clock" else f"dates{orders[found.order]}")
-    if not known.all() and np.isin(values, [values.min(), values.max()]).all():
-        return Verdict("number", "two values, or missing" if varies else "one value, or missing")
-    if not (np.isfinite(values) & (values == np.round(values))).all() or found.unit:
-        return Verdict("number", f"amounts in {found.unit}" if found.unit else "has fractions")
-    return judge_integers(column.name, values, None if targets is None else targets[known])
+        return Decision("date", _date_reason(found))
+    if has_missing and np.isin(known, [least, greatest]).all():
+        return Decision("number", "one value, or missing" if least == greatest else "two values, or missing")
+    if found.unit:
+        return Decision("number", f"amounts in {found.unit}")
+    is_whole = np.isfinite(known) & (known == np.round(known))
+    if not is_whole.all():
+        return Decision("number", "has fractions")
+    return judge_integers(column.name, known, None if targets is None else targets[is_known])
 
 
-def _long_codes(column: pd.Series) -> Verdict | None:
-    """Whole numbers beyond a float's reach are ids: nothing is measured so finely."""
+def _date_reason(found: Format) -> str:
+    if found.type == "clock":
+        return "times of day"
+    return {"dmy": "dates, day first", "mdy": "dates, month first", None: "dates"}[found.order]
+
+
+def _judge_long_codes(column: pd.Series) -> Decision | None:
+    """Take whole numbers with more digits than a float holds for ids, as nothing is measured so finely.
+
+    Returns None if the cells are not all plain digits.
+    """
     texts = as_text(column).drop_null()
     if not pc.all(pc.match_substring_regex(texts, r"^-?\d+$")).as_py():
         return None
     count = len(texts.unique())
     if count == len(column):
-        return Verdict("ignore", "a row id: very long, and different in every row")
-    return _lifeless(count + (len(texts) < len(column)), len(texts)) or Verdict(
-        "category", f"{count:,} very long codes"
-    )
+        return Decision("ignore", "a row id: very long, and different in every row")
+    has_missing = len(texts) < len(column)
+    if count == 1 and not has_missing:
+        return _CONSTANT
+    return Decision("category", f"{count:,} very long codes")
 
 
-def _is_compact_date(column: pd.Series, found: Format) -> bool:
-    """Whether whole numbers are dates such as 20240131."""
-    values = found.read(column.dropna().head(50), _NO_CONVENTIONS)
-    if not len(values) or not ((values > 19e6) & (values < 21e6)).all():
+def _holds_compact_dates(column: pd.Series, found: Format) -> bool:
+    """Tell whether a column of whole numbers is really dates such as 20240131."""
+    sample = found.read(column.dropna().head(_COMPACT_DATE_SAMPLE), _NO_CONVENTIONS)
+    low, high = _COMPACT_DATE_RANGE
+    in_range = (sample > low) & (sample < high)
+    if not len(sample) or not in_range.all():
         return False
-    as_dates = recognise(pd.Series(Cells.of(column).texts), "date")
-    return as_dates.type == "date" and not as_dates.strays
+    as_dates = recognise(pd.Series(Cells.of(column).texts), forced="date")
+    return as_dates.type == "date" and not as_dates.unparsed
 
 
-def _cells(column: pd.Series, found: Format, conventions: Conventions) -> Cells:
-    """The cells of a category. Where its levels are numbers, "1,024" and "1024" are one."""
+def _category_cells(column: pd.Series, found: Format, conventions: Conventions) -> Cells:
+    """Return the cells of a category. Where its levels are numbers, "1,024" and "1024" are made the same."""
     cells = Cells.of(column)
     if found.type != "number" or column.dtype.kind in "biuf":
         return cells
     return Cells(cells.positions, found.respell(cells.texts, conventions))
 
 
-def _levels(column: pd.Series, found: Format) -> Levels:
-    """A file's cells are all text, so there digits stand for numbers. In a dataframe, text stays text."""
-    textual = pd.api.types.infer_dtype(column.cat.categories if column.dtype == "category" else column) == "string"
-    levels = Levels.learn(_cells(column, found, _NO_CONVENTIONS))
-    return replace(levels, numeric=found.type == "number" and (not textual or Conventions.marks(column)))
+def _learn_levels_of_values(column: pd.Series, found: Format) -> Levels:
+    """Learn the levels of a column of numbers or dates.
 
-
-def read_column(column: Column, series: pd.Series, conventions: Conventions = _NO_CONVENTIONS) -> Values:
-    series = _plain(series)
-    numbers = None if column.kind in ("category", "text") else column.format.read(series, conventions)
-    if column.kind in ("number", "date"):
-        return Values(numbers)
-    cells = _cells(series, column.format, conventions)
-    return Values(numbers, column.levels.encode(cells) if column.levels else None, cells)
+    Every cell of a file is text, so there digits stand for numbers. In a user's dataframe, text stays text.
+    """
+    levels = Levels.learn(_category_cells(column, found, _NO_CONVENTIONS))
+    stored = column.cat.categories if column.dtype == "category" else column
+    is_users_text = pd.api.types.infer_dtype(stored) == "string" and not is_from_file(column)
+    return replace(levels, numeric=found.type == "number" and not is_users_text)

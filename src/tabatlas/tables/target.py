@@ -1,105 +1,176 @@
-"""The target column of a file: whether it holds numbers or classes, and its values."""
+"""Reads the target column of a file, and guesses whether it holds numbers or classes."""
 
+import math
 import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from tabatlas import defaults_tables as defaults
 from tabatlas.core.errors import TableError
 from tabatlas.tables.cells import NO_VALUE, Cells
 from tabatlas.tables.formats import Conventions, Format, recognise
 from tabatlas.tables.levels import Levels
 
-_MOST_NUMBERED_CLASSES = 10
-_CLASS_NAME = re.compile(r"(?i)(^|[^a-z])(class|label|type|category|id|code)$")
+_NAMED_LIKE_CLASSES = re.compile(r"(?i)(^|[^a-z])(class|label|type|category|id|code)$")
+_INTEGER_OR_BOOLEAN = re.compile(r"-?\d{1,18}|True|False")
+_FLOAT32_TOLERANCE = 1e-6
+"""A code such as -99.99 differs by less than this share between a float32 column and a float64 one."""
 
 
 @dataclass(frozen=True)
 class Guess:
+    """Whether a target calls for regression. The `reason` completes a sentence that starts with its name."""
+
     regression: bool
     reason: str
 
 
 def guess_task(column: pd.Series) -> Guess:
-    """A few whole numbers are taken for classes: that loses little if they are amounts, but not the reverse."""
+    """Guess whether a target holds amounts or classes.
+
+    A few whole numbers are taken for classes. That loses little if they are amounts, while the reverse loses much.
+    """
     found = recognise(column)
     if found.type != "number":
-        labels = Levels.learn(Cells.of(column)).count
-        if found.type != "words" or (labels > 20 and labels > len(column) / 2):
-            raise TableError(
-                f"The target {column.name!r} holds {labels:,} different values such as {column.dropna().iloc[0]!r}, "
-                "which are neither numbers nor classes. Choose another column, or insist with --task."
-            )
-        return Guess(False, f"has {labels:,} labels")
+        return _guess_from_labels(column, found)
     values = read_numbers(column)
     distinct = np.unique(values[~np.isnan(values)])
-    whole = bool((distinct == distinct.round()).all())
-    few = len(distinct) <= _MOST_NUMBERED_CLASSES and len(distinct) <= len(values) / 5
-    if whole and (len(distinct) == 2 or few or _CLASS_NAME.search(str(column.name))):
-        return Guess(False, f"has {len(distinct):,} whole numbers")
-    return Guess(True, f"has {len(distinct):,} different numbers")
+    count = len(distinct)
+    are_whole = bool((distinct == distinct.round()).all())
+    are_few = count <= min(defaults.TARGET_MAX_NUMBERED_CLASSES, len(values) / defaults.TARGET_MIN_ROWS_PER_CLASS)
+    named_like_classes = _NAMED_LIKE_CLASSES.search(str(column.name))
+    if are_whole and (count == 2 or are_few or named_like_classes):
+        return Guess(regression=False, reason=f"has {count:,} whole numbers")
+    return Guess(regression=True, reason=f"has {count:,} different numbers")
+
+
+def _guess_from_labels(column: pd.Series, found: Format) -> Guess:
+    count = Levels.learn(Cells.of(column)).count
+    seldom_repeat = count > defaults.TARGET_MAX_RARE_LABELS and count > len(column) / 2
+    if found.type != "words" or seldom_repeat:
+        raise TableError(
+            f"The target {column.name!r} holds {count:,} different values such as {column.dropna().iloc[0]!r}, "
+            "which are neither numbers nor classes. Choose another column, or pass --task classification if "
+            "they are classes."
+        )
+    return Guess(regression=False, reason=f"has {count:,} labels")
 
 
 def read_numbers(column: pd.Series) -> np.ndarray:
-    """float64, with NaN where a cell is empty. Any other cell that is not a number is an error."""
+    """Read a target as float64, with NaN where a cell is empty. Any other cell that is not a number is an error."""
     conventions = Conventions.of(column)
-    found = recognise(column, "number").settled(conventions)
-    if found.doubt:
-        raise TableError(found.ambiguity(column.name))
+    found = recognise(column, forced="number").with_conventions(conventions)
+    if found.ambiguous_cell:
+        raise TableError(found.ambiguity_message(column.name))
     if found.type != "number" and column.notna().any():
-        raise TableError(f"The target holds {column.dropna().iloc[0]!r}, not numbers. Labels call for classification.")
+        subject = "The target" if column.name is None else f"The target {column.name!r}"
+        raise TableError(
+            f"{subject} holds values such as {column.dropna().iloc[0]!r}, which are not numbers. "
+            "Labels call for classification: use a classifier, or --task classification."
+        )
     return Format("number", found.decimal).read(column, conventions)
 
 
-def shared_sentinel(values: np.ndarray, others: pd.DataFrame) -> float | None:
-    """A code such as -200 that stands for missing in the target, if there is one.
+def shared_missing_code(values: np.ndarray, others: pd.DataFrame) -> float | None:
+    """Find the number, such as -999 or 9999, that stands for missing in a target, if there is one.
 
-    It lies far below all the other values, and is the only negative number of two more columns at least.
+    Such a code is the target's least or greatest value, and lies far outside all its other values. It repeats,
+    which the maximum of a heavy tail does not, and it is just such an outlying extreme in other columns too.
+
+    Args:
+        values: The target, with NaN where it is empty.
+        others: The table's other columns.
     """
-    if (code := _lone_negative(values)) is None or -code < 3 * np.nanmax(values):
+    code = _outlying_extreme(values)
+    if code is None or np.count_nonzero(values == code) < defaults.TARGET_MISSING_CODE_MIN_ROWS:
         return None
-    conventions, witnesses = Conventions.of(others), 0
-    for _, column in others.iloc[:, :200].head(50_000).items():
-        found = recognise(column).settled(conventions)
-        if found.type == "number" and not (found.doubt or found.strays):
-            witnesses += _lone_negative(found.read(column, conventions)) == code
-    return code if witnesses >= 2 else None
+
+    conventions = Conventions.of(others)
+    searched = others.iloc[: defaults.TARGET_MISSING_CODE_SEARCH_ROWS, : defaults.TARGET_MISSING_CODE_SEARCH_COLUMNS]
+    columns_with_code = 0
+    for _, column in searched.items():
+        found = recognise(column).with_conventions(conventions)
+        if found.type != "number" or found.ambiguous_cell or found.unparsed:
+            continue
+        extreme = _outlying_extreme(found.read(column, conventions))
+        if extreme is not None and math.isclose(extreme, code, rel_tol=_FLOAT32_TOLERANCE):
+            columns_with_code += 1
+        if columns_with_code >= defaults.TARGET_MISSING_CODE_MIN_COLUMNS:
+            return code
+    return None
 
 
-def _lone_negative(values: np.ndarray) -> float | None:
+def _outlying_extreme(values: np.ndarray) -> float | None:
+    """Return the least or the greatest value, if it is several times as far from the rest as they are wide.
+
+    Zero is never returned, since it is so often a true "none": no sales, or no rain.
+    """
     distinct = np.unique(values[np.isfinite(values)])
-    return (
-        float(distinct[0])
-        if len(distinct) > 10 and distinct[0] <= -9 and distinct[1] >= 0 and distinct[0].is_integer()
-        else None
-    )
+    if len(distinct) - 1 < defaults.TARGET_MISSING_CODE_MIN_OTHER_VALUES:
+        return None
+    for extreme, rest in (distinct[0], distinct[1:]), (distinct[-1], distinct[:-1]):
+        gap = np.abs(rest - extreme).min()
+        if extreme != 0 and gap >= defaults.TARGET_MISSING_CODE_MIN_GAP * np.ptp(rest):
+            return float(extreme)
+    return None
 
 
 def read_labels(column: pd.Series, classes: np.ndarray | None = None) -> tuple[pd.Series, int]:
-    """One label for each class, however its cells are cased or padded, and None where a cell is empty.
+    """Read a target as classes, with one label for each class however its cells are cased or padded.
 
-    Given a model's `classes`, cells of any other class are None too. Returns how many those were.
+    Args:
+        column: The target's cells.
+        classes: A fitted model's classes, if the labels must be among those.
+
+    Returns:
+        The labels, with None where a cell is empty or is not one of `classes`, and the count of the latter.
     """
-    cells, numbered = Cells.of(column), recognise(column).type == "number"
-    if numbered:
-        cells = Cells(cells.positions, ["" if text.lower() in NO_VALUE else text for text in cells.texts])
-    own = Levels.learn(cells)
-    if classes is None:
-        if numbered and own.count > _MOST_NUMBERED_CLASSES and (read_numbers(column) % 1 > 0).any():
-            raise TableError(
-                f"The target {column.name!r} holds fractions, which are not classes. It calls for regression."
-            )
-        levels, labels = own, [*own.labels[: own.count]]
-        if numbered and all(re.fullmatch(r"-?\d{1,18}|True|False", label) for label in labels):
-            labels = [label == "True" if label.isalpha() else int(label) for label in labels]  # type: ignore[misc]
+    cells = Cells.of(column)
+    is_numeric = recognise(column).type == "number"
+    if is_numeric:
+        texts = ["" if text.lower() in NO_VALUE else text for text in cells.texts]
+        cells = Cells(cells.positions, texts)
+    own_levels = Levels.learn(cells)
+
+    if classes is not None:
+        levels, labels = _levels_of_classes(classes)
+    elif is_numeric:
+        levels = own_levels
+        labels = _numeric_labels(column, levels)
     else:
-        spelled = Cells.of(pd.Series(classes))
-        levels = Levels.learn(spelled)
-        labels = [
-            label for _, label in sorted(dict(zip(levels.encode(spelled), classes.tolist(), strict=True)).items())
-        ]
-    found = pd.Series(
-        np.array([None, *labels, None], dtype=object)[levels.encode(cells)], dtype=object, name=column.name
-    )
-    return found, int((found.isna() & (own.encode(cells) <= own.count)).sum())
+        levels = own_levels
+        labels = list(levels.labels[: levels.count])
+
+    label_by_code = np.array([None, *labels, None], dtype=object)  # The first is for unknown, the last for missing.
+    result = pd.Series(label_by_code[levels.encode(cells)], dtype=object, name=column.name)
+    is_filled = own_levels.encode(cells) <= own_levels.count
+    return result, int((result.isna() & is_filled).sum())
+
+
+def _numeric_labels(column: pd.Series, levels: Levels) -> list[object]:
+    """Return the labels of numbered classes, as integers or booleans if they all are."""
+    if levels.count > defaults.TARGET_MAX_NUMBERED_CLASSES and (read_numbers(column) % 1 > 0).any():
+        raise TableError(
+            f"The target {column.name!r} holds {levels.count:,} different numbers with fractions, which are not "
+            "classes. Amounts call for regression: pass --task regression."
+        )
+    labels = levels.labels[: levels.count]
+    if not all(_INTEGER_OR_BOOLEAN.fullmatch(label) for label in labels):
+        return list(labels)
+    return [_as_integer_or_boolean(label) for label in labels]
+
+
+def _as_integer_or_boolean(label: str) -> int | bool:
+    if label in ("True", "False"):
+        return label == "True"
+    return int(label)
+
+
+def _levels_of_classes(classes: np.ndarray) -> tuple[Levels, list[object]]:
+    """Return the levels that match cells to a model's classes, and the class that each level stands for."""
+    cells = Cells.of(pd.Series(classes))
+    levels = Levels.learn(cells)
+    class_by_code = dict(zip(levels.encode(cells), classes.tolist(), strict=True))
+    return levels, [class_by_code[code] for code in sorted(class_by_code)]
