@@ -1,1 +1,1 @@
-"""Pure torch modules: tensors in, tensors out."""
+"""The neural networks, as pure torch modules: they take tensors and return tensors, and know nothing of tables."""

@@ -1,17 +1,24 @@
-"""Input embeddings, shared by every network: a vector for each level, and for each number."""
+"""The input embeddings that all the trained networks share: a vector for each category level and for each number.
+
+In the shapes, C counts the copies of the network (see `stacked.py`).
+"""
 
 import torch
 from torch import Tensor, nn
 
+from tabatlas import defaults_networks as defaults
 from tabatlas.networks.stacked import uniform
 
 
 class LevelVectors(nn.Module):
-    """Entity embeddings (Guo and Berkhahn 2016) for category columns of one vector width.
+    """Entity embeddings (Guo and Berkhahn 2016) for the category columns that share one vector width.
 
-    Row 0 of each column's block is its "unknown" vector. The table stays outside autograd and keeps no
-    optimiser state for a level: `sparse_step` touches the rows of the last batch alone, so a step costs the same
-    for ten levels as for a million.
+    A level is one value of a category column, and `levels` gives each column's number of them. `table` holds the
+    vectors of one column after another, and `starts` says where each column's begin. A column's first vector
+    stands for unknown levels.
+
+    The table is not an autograd parameter, and no optimiser state is kept for a level. `sparse_step` updates only
+    the vectors of the last batch, so a step costs the same for ten levels as for a million.
     """
 
     table: Tensor
@@ -19,53 +26,81 @@ class LevelVectors(nn.Module):
 
     def __init__(self, copies: int, levels: list[int], width: int, generator: torch.Generator) -> None:
         super().__init__()
-        self.register_buffer("table", torch.randn(copies, sum(levels), width, generator=generator) * 0.02)
-        self.register_buffer("starts", torch.tensor([0, *levels[:-1]]).cumsum(0), persistent=False)
-        self._looked_up: tuple[Tensor, Tensor] | None = None
-        self._power: Tensor | None = None
+        table = torch.randn(copies, sum(levels), width, generator=generator) * defaults.EMBEDDING_LEVEL_INITIAL_SCALE
+        starts = torch.tensor([0, *levels[:-1]]).cumsum(0)
+        self.register_buffer("table", table)
+        self.register_buffer("starts", starts, persistent=False)
+        self._last_lookup: tuple[Tensor, Tensor] | None = None
+        self._gradient_mean_square: Tensor | None = None
 
     def positions(self, codes: Tensor) -> Tensor:
-        """(C, rows, columns) codes as rows of the flattened table."""
+        """Turn (C, rows, columns) level codes into row numbers of the table, flattened over its copies."""
         copies, levels, _ = self.table.shape
-        return codes + self.starts + torch.arange(copies, device=codes.device)[:, None, None] * levels
+        copy_starts = torch.arange(copies, device=codes.device) * levels
+        return codes + self.starts + copy_starts[:, None, None]
 
     def forward(self, codes: Tensor) -> Tensor:
-        """(C, rows, columns) -> (C, rows, columns, width)."""
+        """Look up (C, rows, columns) level codes, and return (C, rows, columns, width) vectors."""
         positions = self.positions(codes)
-        vectors = self.table.flatten(0, 1).index_select(0, positions.flatten()).view(*codes.shape, -1)
+        flat_table = self.table.flatten(0, 1)
+        vectors = flat_table.index_select(0, positions.flatten()).view(*codes.shape, -1)
         if torch.is_grad_enabled():
-            self._looked_up = positions, vectors.requires_grad_()
+            vectors.requires_grad_()
+            self._last_lookup = (positions, vectors)
         return vectors
 
     @torch.no_grad()
     def sparse_step(self, rate: float, steps: Tensor, decays: Tensor) -> None:
-        """Move the vectors just looked up. `steps` and `decays` hold a factor for each row of the table.
+        """Take one gradient step on the vectors of the last lookup.
 
-        Gradients are divided by their running size in each column, as Adam would, and clipped.
+        Args:
+            rate: The learning rate.
+            steps: A factor on the learning rate for each row of the flattened table.
+            decays: The weight decay of each row of the flattened table.
         """
-        assert self._looked_up is not None
-        (positions, vectors), self._looked_up = self._looked_up, None
-        assert vectors.grad is not None
-        power = vectors.grad.square().mean((1, 3), keepdim=True)
-        self._power = power if self._power is None else self._power.lerp(power, 0.02)
-        move = (vectors.grad * (self._power + 1e-30).rsqrt()).clamp_(-8, 8).mul_(steps[positions][..., None])
-        move.addcmul_(vectors, (decays[positions][..., None]).clamp_(max=0.5 / max(rate, 1e-9)))
-        self.table.flatten(0, 1).index_add_(0, positions.flatten(), move.flatten(0, 2).mul_(-rate))
+        assert self._last_lookup is not None, "sparse_step must follow a forward pass with gradients on"
+        positions, vectors = self._last_lookup
+        self._last_lookup = None
+        assert vectors.grad is not None, "sparse_step must follow a backward pass"
+
+        update = self._normalise(vectors.grad)  # (C, rows, columns, width)
+        update.mul_(steps[positions][..., None])
+
+        max_decay = defaults.EMBEDDING_MAX_DECAY_PER_STEP / max(rate, 1e-9)
+        decay = decays[positions].clamp_(max=max_decay)
+        update.addcmul_(vectors, decay[..., None])
+
+        update.mul_(-rate)
+        flat_table = self.table.flatten(0, 1)
+        flat_table.index_add_(0, positions.flatten(), update.flatten(0, 2))
+
+    def _normalise(self, gradient: Tensor) -> Tensor:
+        """Divide each column's gradients by their running root mean square, as Adam would, and clip them."""
+        mean_square = gradient.square().mean((1, 3), keepdim=True)  # (C, 1, columns, 1)
+        if self._gradient_mean_square is not None:
+            mean_square = self._gradient_mean_square.lerp(mean_square, defaults.EMBEDDING_GRADIENT_AVERAGE_RATE)
+        self._gradient_mean_square = mean_square
+        normalised = gradient * (mean_square + 1e-30).rsqrt()
+        return normalised.clamp_(-defaults.EMBEDDING_GRADIENT_CLIP, defaults.EMBEDDING_GRADIENT_CLIP)
 
 
 class NumberVectors(nn.Module):
     """Piecewise-linear embeddings (Gorishniy et al. 2022): a learned curve through each number's quantiles.
 
-    The curves start flat, so a network begins with the plain numbers and bends them only as the rows insist.
+    `rises` holds how much the vector changes across each bin. The curves start nearly flat, so a network first
+    relies on the plain numbers and bends the curves only where the data call for it.
     """
 
     def __init__(self, copies: int, columns: int, bins: int, width: int, generator: torch.Generator) -> None:
         super().__init__()
         self.bins = bins
-        self.rises = uniform(generator, 0.05, copies, columns, bins, width)
+        self.rises = uniform(generator, defaults.EMBEDDING_NUMBER_INITIAL_SCALE, copies, columns, bins, width)
 
     def forward(self, ranks: Tensor) -> Tensor:
-        """(C, rows, columns) ranks in [0, 1] -> (C, rows, columns, width)."""
-        edges = torch.arange(self.bins, device=ranks.device) + 0.5
-        ramps = (ranks.mT[..., None] * self.bins - edges).clamp_(-0.5, 0.5)
-        return (ramps @ self.rises).transpose(1, 2)
+        """Turn (C, rows, columns) ranks in [0, 1] into (C, rows, columns, width) vectors."""
+        bin_centres = torch.arange(self.bins, device=ranks.device) + 0.5
+        positions = ranks.mT[..., None] * self.bins  # (C, columns, rows, 1)
+        # A bin's ramp is -0.5 below the bin, 0.5 above it, and linear inside it.
+        ramps = (positions - bin_centres).clamp_(-0.5, 0.5)  # (C, columns, rows, bins)
+        vectors = ramps @ self.rises  # (C, columns, rows, width)
+        return vectors.transpose(1, 2)

@@ -1,4 +1,4 @@
-"""The multilayer perceptron of fast.ai's tabular model, as stacked copies."""
+"""The multilayer perceptron of fast.ai's tabular model."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ from tabatlas.networks.stacked import StackedBatchNorm, StackedLinear
 
 
 class PlainMLP(Backbone):
-    """Batch norm on the first `normalised` inputs, then layers of linear, ReLU and batch norm."""
+    """Applies batch norm to the first `normalised` inputs, then a linear layer, ReLU and batch norm for each width."""
 
     def __init__(
         self,
@@ -20,14 +20,22 @@ class PlainMLP(Backbone):
         generator: torch.Generator,
     ) -> None:
         super().__init__()
-        self.normalised, self.norm = normalised, StackedBatchNorm(copies, normalised)
+        self.normalised = normalised
+        self.norm = StackedBatchNorm(copies, normalised)
         self.layers = nn.Sequential()
-        for size in zip((inputs, *widths), widths, strict=False):
-            self.layers.extend([StackedLinear(copies, *size, generator), nn.ReLU(), StackedBatchNorm(copies, size[1])])
-        self.layers.append(StackedLinear(copies, widths[-1], outputs, generator))
+        previous_width = inputs
+        for width in widths:
+            self.layers.append(StackedLinear(copies, previous_width, width, generator))
+            self.layers.append(nn.ReLU())
+            self.layers.append(StackedBatchNorm(copies, width))
+            previous_width = width
+        self.layers.append(StackedLinear(copies, previous_width, outputs, generator))
 
     def forward(self, x: Tensor) -> Tensor:
-        """(C, rows, inputs) -> (C, 1, rows, outputs): an ensemble of one."""
+        """Map (C, rows, inputs) to (C, 1, rows, outputs), which is an ensemble of one member."""
         if self.normalised:
-            x = torch.cat([self.norm(x[..., : self.normalised]), x[..., self.normalised :]], -1)
-        return self.layers(x).float()[:, None]
+            numbers = self.norm(x[..., : self.normalised])
+            others = x[..., self.normalised :]
+            x = torch.cat([numbers, others], dim=-1)
+        outputs = self.layers(x).float()
+        return outputs[:, None]

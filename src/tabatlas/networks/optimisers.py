@@ -1,10 +1,13 @@
 """The two optimisers that every network here is trained with.
 
-They are not `torch.optim` classes: making the first of those imports torch's compiler, which takes a second, and
-its Muon handles one matrix at a time, which small networks feel. `state` lists all that a resumed run needs.
+They are not `torch.optim` classes, for speed. Creating the first of those imports torch's compiler, which takes a
+second, and torch's Muon handles one matrix at a time, which is slow for small networks.
+
+Each optimiser's `state` lists the tensors that a resumed run needs. Saved runs depend on their order.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 
 import torch
@@ -13,24 +16,36 @@ from torch.optim.adamw import adamw
 
 from tabatlas.networks.hardware import has_bfloat16
 
+_NEWTON_SCHULZ_STEPS = 5
+_NEWTON_SCHULZ_COEFFICIENTS = (3.4445, -4.775, 2.0315)
+"""From Jordan et al. 2024: a step maps each singular value s to a·s + b·s³ + c·s⁵."""
+
+_ADAMW_UPDATE_RMS = 0.2
+"""The usual size of AdamW's updates (Liu et al. 2025). Muon's are scaled to it, so both take similar learning rates."""
+
 
 class AdamW:
+    """Adam with decoupled weight decay (Loshchilov and Hutter 2019), through torch's fused kernel."""
+
     def __init__(self, parameters: Iterable[Tensor], beta2: float, weight_decay: float) -> None:
-        self.parameters = [parameter for parameter in parameters if parameter.numel()]
-        self.beta2, self.weight_decay = beta2, weight_decay
-        self._means, self._squares = ([torch.zeros_like(p) for p in self.parameters] for _ in range(2))
-        self._steps = [p.new_zeros(()) for p in self.parameters]
-        self.state = [*self._means, *self._squares, *self._steps]
+        self.parameters = [parameter for parameter in parameters if parameter.numel() > 0]
+        self.beta2 = beta2
+        self.weight_decay = weight_decay
+        self._first_moments = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self._second_moments = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self._step_counts = [parameter.new_zeros(()) for parameter in self.parameters]
+        self.state = [*self._first_moments, *self._second_moments, *self._step_counts]
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
+        """Update the parameters from their gradients, at the learning rate `rate`."""
         adamw(
-            self.parameters,
-            _gradients(self.parameters),
-            self._means,
-            self._squares,
-            [],
-            self._steps,
+            params=self.parameters,
+            grads=[_gradient(parameter) for parameter in self.parameters],
+            exp_avgs=self._first_moments,
+            exp_avg_sqs=self._second_moments,
+            max_exp_avg_sqs=[],
+            state_steps=self._step_counts,
             fused=True,
             amsgrad=False,
             maximize=False,
@@ -43,35 +58,53 @@ class AdamW:
 
 
 class Muon:
-    """Nesterov momentum, orthogonalised (Jordan et al. 2024), for (..., rows, columns) weights, at AdamW's scale."""
+    """Nesterov momentum with orthogonalised updates (Jordan et al. 2024), for (..., rows, columns) weights."""
 
     def __init__(self, matrices: Iterable[Tensor], momentum: float, weight_decay: float) -> None:
-        self.parameters, self.momentum, self.weight_decay = list(matrices), momentum, weight_decay
-        self.state = [torch.zeros_like(matrix) for matrix in self.parameters]
+        self.parameters = list(matrices)
+        self.momentum = momentum
+        self.weight_decay = weight_decay
+        self.state = [torch.zeros_like(matrix) for matrix in self.parameters]  # The velocities.
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        by_shape: dict[torch.Size, list[tuple[Tensor, Tensor]]] = {}
-        for matrix, gradient, velocity in zip(self.parameters, _gradients(self.parameters), self.state, strict=True):
+        """Update the matrices from their gradients, at the learning rate `rate`."""
+        matrices_by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        directions_by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        for matrix, velocity in zip(self.parameters, self.state, strict=True):
+            gradient = _gradient(matrix)
             velocity.lerp_(gradient, 1 - self.momentum)
-            by_shape.setdefault(matrix.shape, []).append((matrix, gradient.lerp(velocity, self.momentum)))
-        for shape, members in by_shape.items():
-            updates = _orthogonalise(torch.stack([update for _, update in members]).flatten(0, -3))
-            for (matrix, _), update in zip(members, updates.reshape(-1, *shape), strict=True):
-                matrix.mul_(1 - rate * self.weight_decay).add_(update, alpha=-rate * 0.2 * math.sqrt(max(shape[-2:])))
+            matrices_by_shape[matrix.shape].append(matrix)
+            directions_by_shape[matrix.shape].append(gradient.lerp(velocity, self.momentum))
+
+        # Matrices of one shape are orthogonalised as one batch.
+        for shape, matrices in matrices_by_shape.items():
+            directions = torch.stack(directions_by_shape[shape]).flatten(0, -3)  # (batch, rows, columns)
+            updates = _orthogonalise(directions).reshape(-1, *shape)
+            step_size = rate * _ADAMW_UPDATE_RMS * math.sqrt(max(shape[-2:]))
+            for matrix, update in zip(matrices, updates, strict=True):
+                matrix.mul_(1 - rate * self.weight_decay)
+                matrix.add_(update, alpha=-step_size)
 
 
-def _gradients(parameters: list[Tensor]) -> list[Tensor]:
-    return [torch.zeros_like(parameter) if parameter.grad is None else parameter.grad for parameter in parameters]
+def _gradient(parameter: Tensor) -> Tensor:
+    """Return the parameter's gradient, which is zero if the loss did not depend on it."""
+    if parameter.grad is None:
+        return torch.zeros_like(parameter)
+    return parameter.grad
 
 
 def _orthogonalise(x: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring the singular values of each (batch, m, n) matrix near 1."""
-    if x.shape[1] > x.shape[2]:
+    """Bring the singular values of (batch, rows, columns) matrices near 1, by Newton-Schulz iteration."""
+    if x.shape[1] > x.shape[2]:  # The Gram matrix of the transpose is smaller.
         return _orthogonalise(x.mT).mT
     x = x / (torch.linalg.matrix_norm(x, keepdim=True) + 1e-12)
-    x = x.to(torch.bfloat16 if has_bfloat16(x.device) else x.dtype).contiguous()
-    for _ in range(5):
+    if has_bfloat16(x.device):
+        x = x.to(torch.bfloat16)
+    x = x.contiguous()
+    a, b, c = _NEWTON_SCHULZ_COEFFICIENTS
+    for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)  # b·gram + c·gram²
+        x = torch.baddbmm(x, polynomial, x, beta=a)  # a·x + polynomial @ x
     return x.float().contiguous()

@@ -1,4 +1,4 @@
-"""One forward pass with everything kept: each stage's tensors and each block's attention."""
+"""A forward pass of the in-context network that keeps each stage's output and each block's attention, for display."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,9 +13,12 @@ from tabatlas.networks.incontext.kernels import Attend
 
 @dataclass(frozen=True)
 class Trace:
-    """`stages` follow the queries through the graph. `attention` is (batch, heads, askers, sources), by block.
+    """What happened to the query rows in one forward pass.
 
-    A column block's "gather" is its inducing vectors reading the context; all else is the queries' attention.
+    Attributes:
+        stages: The queries after each stage, in order.
+        attention: Each block's (batch, heads, queries, keys) attention weights, by the block's name. In a column
+            block's "gather", the inducing vectors attend to the context. Everywhere else, the query rows attend.
     """
 
     stages: dict[str, Tensor]
@@ -24,28 +27,33 @@ class Trace:
 
 @contextmanager
 def recording(network: InContextNetwork) -> Iterator[dict[str, Tensor]]:
-    """Yields a dictionary that fills with each block's latest attention. No other thread may use the network."""
-    names, attention = {module: name.removesuffix(".attend") for name, module in network.named_modules()}, {}
+    """Yield a dictionary that receives each block's latest attention. No other thread may use the network meanwhile."""
+    block_names: dict[nn.Module, str] = {
+        module: name.removesuffix(".attend") for name, module in network.named_modules() if isinstance(module, Attend)
+    }
+    attention = {}
 
-    def keep(module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        attention[names[module]] = (inputs[0] @ inputs[1].mT).softmax(-1)
+    def record(module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        queries, keys, _ = inputs
+        attention[block_names[module]] = (queries @ keys.mT).softmax(-1)
 
     with ExitStack() as hooks:
-        for module in network.modules():
-            if isinstance(module, Attend):
-                hooks.enter_context(module.register_forward_pre_hook(keep))
+        for module in block_names:
+            hooks.enter_context(module.register_forward_pre_hook(record))
         yield attention
 
 
 def trace(network: InContextNetwork, x: Tensor, y: Tensor, queries: Tensor) -> Trace:
-    """The arguments are `forward`'s. Attention is kept whole, so this is for small tables."""
-    # With gradients on, the kernels call each block once rather than in pieces.
+    """Trace `network(x, y, queries)`. All the attention weights are kept, so use this on small tables only."""
+    head = network.head(regression=y.is_floating_point())
+    # With gradients on, each block is called once rather than in pieces.
     with torch.enable_grad(), recording(network) as attention:
-        head = network.head(regression=y.is_floating_point())
-        cells, summaries = network.read_columns(x, y, head)
-        memories = network.memories(network.read_context(network.rows(cells), y, head))
-        stages = {"cells": network.embed(queries), "columns": network.consult_columns(queries, summaries)}
-        stages["rows"] = network.rows(stages["columns"])
-        stages["in-context"] = network.consult_context(stages["rows"], memories)
+        context_cells, summaries = network.read_columns(x, y, head)
+        states = network.read_context(network.row_vectors(context_cells), y, head)
+        stages = {}
+        stages["cells"] = network.embed(queries)
+        stages["columns"] = network.query_columns(queries, summaries)
+        stages["rows"] = network.row_vectors(stages["columns"])
+        stages["in-context"] = network.query_context(stages["rows"], network.context_keys_values(states))
         stages["outputs"] = head.decoder(stages["in-context"])
     return Trace(stages, attention)
