@@ -1,3 +1,5 @@
+"""Pretraining runs, on the tiny recipe."""
+
 import json
 import subprocess
 import sys
@@ -17,61 +19,53 @@ from tabatlas.pretrain.run import pretrain
 
 
 def test_a_tiny_model_learns_from_its_context(cli):
-    status, out, _ = cli("pretrain", "-o", "run", "--recipe", "tiny")
-    assert (status, json.loads(out)["progress"]) == (0, 1)
-    rng, model, scores = (np.random.default_rng(0), InContextClassifier("run/weights.safetensors", n_views=1), [])
+    exit_code, output, _ = cli("pretrain", "-o", "run", "--recipe", "tiny")
+    assert exit_code == 0
+    assert json.loads(output)["progress"] == 1
+
+    rng = np.random.default_rng(0)
+    model = InContextClassifier("run/weights.safetensors", n_views=1)
+    true_scores = []
+    shuffled_scores = []
     for _ in range(30):
         X = rng.normal(size=(100, 2))
         y = X @ rng.normal(size=2) > 0
-        scores.append([model.fit(X[:50], labels).score(X[50:], y[50:]) for labels in (y[:50], rng.permutation(y[:50]))])
-    true, shuffled = np.mean(scores, 0)
-    assert true > 0.75
-    assert abs(shuffled - 0.5) < 0.08
+        true_scores.append(model.fit(X[:50], y[:50]).score(X[50:], y[50:]))
+        shuffled_scores.append(model.fit(X[:50], rng.permutation(y[:50])).score(X[50:], y[50:]))
+    assert np.mean(true_scores) > 0.75
+    assert abs(np.mean(shuffled_scores) - 0.5) < 0.08
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
     recipe = replace(read_recipe("tiny"), steps=3)
     (whole,) = pretrain(recipe, tmp_path / "whole")
-    assert next(pretrain(recipe, tmp_path / "stopped", save_every=0)).step == 1
+    stopped = next(pretrain(recipe, tmp_path / "stopped", save_every=0))
+    assert stopped.step == 1
+
     (resumed,) = pretrain(recipe, tmp_path / "stopped", workers=1)
-    assert (resumed.step, resumed.tables, resumed.regression) == (3, whole.tables, whole.regression)
-    assert len({(tmp_path / run / "weights.safetensors").read_bytes() for run in ("whole", "stopped")}) == 1
+    assert resumed.step == 3
+    assert resumed.tables == whole.tables
+    assert resumed.regression == whole.regression
+    resumed_weights = (tmp_path / "stopped" / "weights.safetensors").read_bytes()
+    assert resumed_weights == (tmp_path / "whole" / "weights.safetensors").read_bytes()
+
     with pytest.raises(AtlasError, match="another size"):
         next(pretrain(read_recipe("gpu"), tmp_path / "stopped"))
 
 
 def test_a_time_limit_ends_the_run(tmp_path):
     (status,) = pretrain(read_recipe("tiny"), tmp_path, time_limit=1e-9)
-    assert (status.step, status.progress) == (1, 1)
+    assert status.step == 1
+    assert status.progress == 1
 
 
 def test_two_processes_share_the_work(tmp_path):
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr",
-        "127.0.0.1",
-        "--nproc-per-node",
-        "2",
-    ]
-    command = [
-        *torchrun,
-        "-m",
-        "tabatlas",
-        "pretrain",
-        "-o",
-        tmp_path / "two",
-        "--recipe",
-        "tiny",
-        "--steps",
-        "20",
-        "--device",
-        "cpu",
-    ]
-    out = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    (two,) = (json.loads(line) for line in out.splitlines() if line.startswith("{"))
+    command = [sys.executable, "-m", "torch.distributed.run"]
+    command += ["--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
+    command += ["-m", "tabatlas", "pretrain", "-o", tmp_path / "two"]
+    command += ["--recipe", "tiny", "--steps", "20", "--device", "cpu"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    (two,) = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     (one,) = pretrain(replace(read_recipe("tiny"), steps=20), tmp_path / "one")
     assert two["tables"] == 2 * one.tables
     assert two["classification"] != round(one.classification, 4)  # The other process's gradients count.
@@ -86,33 +80,24 @@ def test_two_processes_share_the_work(tmp_path):
 )
 def test_the_optimisers_agree_with_torchs_own(ours, theirs):
     start, *gradients = torch.randn(4, 24, 40, generator=torch.Generator().manual_seed(0))
-    first, second = start.clone().requires_grad_(), start.clone().requires_grad_()
-    own, reference = ours([first], 0.9, 0.1), theirs([second], lr=0.1, weight_decay=0.1)
+    our_weights = start.clone().requires_grad_()
+    their_weights = start.clone().requires_grad_()
+    our_optimiser = ours([our_weights], 0.9, weight_decay=0.1)
+    their_optimiser = theirs([their_weights], lr=0.1, weight_decay=0.1)
     for gradient in gradients:
-        first.grad = second.grad = gradient
-        own.step(0.1)
-        reference.step()
-    torch.testing.assert_close(first, second, atol=0.01, rtol=0)
-    assert (first - start).abs().max() > 0.1
+        our_weights.grad = gradient
+        their_weights.grad = gradient
+        our_optimiser.step(0.1)
+        their_optimiser.step()
+    torch.testing.assert_close(our_weights, their_weights, atol=0.01, rtol=0)
+    assert (our_weights - start).abs().max() > 0.1
 
 
 def test_a_run_can_start_from_trained_weights(cli):
     cli("pretrain", "-o", "first", "--recipe", "tiny", "--steps", 2)
-    assert (
-        cli(
-            "pretrain",
-            "-o",
-            "next",
-            "--recipe",
-            "tiny",
-            "--steps",
-            1,
-            "--seed",
-            1,
-            "--start-from",
-            "first/weights.safetensors",
-        )[0]
-        == 0
-    )
-    first, later = (read_checkpoint(Path(run, "weights.safetensors"), run).cls_tokens for run in ("first", "next"))
-    assert 0 < (first - later).abs().max() < 0.01
+    options = ["--recipe", "tiny", "--steps", 1, "--seed", 1, "--start-from", "first/weights.safetensors"]
+    exit_code, _, _ = cli("pretrain", "-o", "next", *options)
+    assert exit_code == 0
+    first = read_checkpoint(Path("first/weights.safetensors"), "first")
+    later = read_checkpoint(Path("next/weights.safetensors"), "next")
+    assert 0 < (first.cls_tokens - later.cls_tokens).abs().max() < 0.01

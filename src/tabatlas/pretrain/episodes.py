@@ -1,9 +1,10 @@
-"""Batches of synthetic tables, split into context and queries and prepared as users' tables are."""
+"""Episodes: batches of synthetic tables, scaled as users' tables are and split into context rows and queries."""
 
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 
 from tabatlas.features.normalise import Normaliser
@@ -12,10 +13,29 @@ from tabatlas.learners.incontext.inputs import MOST_CODED_LEVELS
 from tabatlas.pretrain.prior.screen import sample_task
 from tabatlas.pretrain.recipe import Stage
 
-_MENU, _MENU_ROUNDS = 10, 12
+_SHAPES_PER_CYCLE = 10
+_CYCLES_PER_DRAW = 12
+"""Steps go this many times through one set of shapes before another set is drawn."""
+
+_CONTEXT_SHARE_RANGE = (0.55, 0.8)
+"""The share of a table's rows that are context. The others are queries."""
+
+_ROW_OVERHEAD_CELLS = 4
+"""A row costs about as much time as this many cells, beyond that of its own cells."""
+
+_MIN_CONTEXT_ROWS_PER_CLASS = 8
+_BINARY_SHARE = 0.4
+"""The share of classification tables that have two classes."""
+
+_TARGET_CLIP = 20
+"""Regression targets are clipped to this many standard deviations of the context's."""
+
+_TARGET_ENCODING_FOLDS = 10
 
 
 class Shape(NamedTuple):
+    """The size of an episode. The first `context` of each table's `rows` are its context."""
+
     tables: int
     rows: int
     context: int
@@ -23,7 +43,15 @@ class Shape(NamedTuple):
 
 
 class Episode(NamedTuple):
-    """Tables of one shape and one kind of task: (B, T, d), (B, T), (B, Q, d), (B, Q) and (B,) class counts."""
+    """Tables of one shape, all for classification or all for regression.
+
+    Attributes:
+        x: The (tables, context rows, columns) context.
+        y: Its (tables, context rows) labels.
+        queries: The (tables, queries, columns) rows to predict.
+        answers: Their (tables, queries) labels.
+        classes: Each table's number of classes, which is 0 for regression.
+    """
 
     x: Tensor
     y: Tensor
@@ -33,51 +61,91 @@ class Episode(NamedTuple):
 
 
 def step_shape(stage: Stage, seed: int, step: int) -> Shape:
-    """The shape of a step's tables, the same for every process.
+    """Return the shape of a step's tables, which is the same in every process.
 
-    oneDNN compiles a kernel for each new matrix size, which would take a third of a CPU's time. Steps
-    therefore cycle through a short menu that spans the stage's sizes, and the menu changes now and then.
+    oneDNN compiles a kernel for each new matrix size, so a new shape at every step would take a third of a CPU's
+    time. Steps therefore cycle through a few shapes that span the stage's sizes, which are drawn again now and then.
     """
-    rng = np.random.default_rng((seed, step // (_MENU * _MENU_ROUNDS)))
-    shares = (np.stack([rng.permutation(_MENU), rng.permutation(_MENU)]) + rng.random((2, _MENU))) / _MENU
-    rows, columns = (
-        min(int(low * ((high + 1) / low) ** share), high)
-        for (low, high), share in zip((stage.rows, stage.columns), shares[:, step % _MENU], strict=True)
-    )
-    context = int(rows * rng.uniform(0.55, 0.8, _MENU)[step % _MENU])
-    tables = round(stage.cells / (rows * (columns + 4)))  # A row costs about as much as four cells.
+    draw = step // (_SHAPES_PER_CYCLE * _CYCLES_PER_DRAW)
+    rng = np.random.default_rng((seed, draw))
+    # A Latin hypercube: every cycle has one shape from each equal part of the range of rows, and of columns.
+    row_parts = rng.permutation(_SHAPES_PER_CYCLE)
+    column_parts = rng.permutation(_SHAPES_PER_CYCLE)
+    row_positions = (row_parts + rng.random(_SHAPES_PER_CYCLE)) / _SHAPES_PER_CYCLE
+    column_positions = (column_parts + rng.random(_SHAPES_PER_CYCLE)) / _SHAPES_PER_CYCLE
+    context_shares = rng.uniform(*_CONTEXT_SHARE_RANGE, _SHAPES_PER_CYCLE)
+
+    index = step % _SHAPES_PER_CYCLE
+    rows = _on_log_scale(stage.rows, row_positions[index])
+    columns = _on_log_scale(stage.columns, column_positions[index])
+    context = int(rows * context_shares[index])
+    tables = round(stage.cells / (rows * (columns + _ROW_OVERHEAD_CELLS)))
     return Shape(max(tables, 1), rows, context, columns)
 
 
+def _on_log_scale(bounds: tuple[int, int], position: float) -> int:
+    """Return the integer at a position from 0 to 1 along a logarithmic scale between two inclusive bounds."""
+    low, high = bounds
+    value = low * ((high + 1) / low) ** position
+    return min(int(value), high)
+
+
 def sample_episode(shape: Shape, most_classes: int, seed: tuple[int, ...]) -> Episode:
-    """Fresh tasks of one shape, for regression where `most_classes` is 0."""
+    """Draw tables of one shape with up to `most_classes` classes, or for regression if that is 0."""
     rng = np.random.default_rng(seed)
-    tables, rows, context, columns = shape
-    counts = [_class_count(rng, min(most_classes, max(2, context // 8))) * bool(most_classes) for _ in range(tables)]
-    x, y = map(np.stack, zip(*(_table(rng, rows, columns, count, context) for count in counts), strict=True))
-    x = Normaliser.fit(x[:, :context], power=rng.random() < 0.5)(x)
-    if most_classes:
-        y = y.astype(np.int64)
-    else:
-        known = y[:, :context]
-        y = np.clip((y - known.mean(1, keepdims=True)) / (known.std(1, keepdims=True) + 1e-6), -20, 20)
-    parts = x[:, :context], y[:, :context], x[:, context:], y[:, context:], np.array(counts)
-    return Episode(*(torch.from_numpy(np.ascontiguousarray(part)) for part in parts))
+    context = shape.context
+    class_counts = [_sample_class_count(rng, most_classes, context) for _ in range(shape.tables)]
+    tables = [_sample_table(rng, shape, classes) for classes in class_counts]
+    x = np.stack([table_x for table_x, _ in tables])
+    y = np.stack([table_y for _, table_y in tables])
+
+    normaliser = Normaliser.fit(x[:, :context], power=rng.random() < 0.5)
+    x = normaliser(x)
+    y = y.astype(np.int64) if most_classes else _standardise_targets(y, context)
+    return Episode(
+        x=_tensor(x[:, :context]),
+        y=_tensor(y[:, :context]),
+        queries=_tensor(x[:, context:]),
+        answers=_tensor(y[:, context:]),
+        classes=_tensor(np.array(class_counts)),
+    )
 
 
-def _class_count(rng: np.random.Generator, most: int) -> int:
-    return 2 if most <= 2 or rng.random() < 0.4 else int(rng.integers(3, most + 1))
+def _sample_class_count(rng: Generator, most_classes: int, context: int) -> int:
+    if most_classes == 0:
+        return 0
+    most_classes = min(most_classes, context // _MIN_CONTEXT_ROWS_PER_CLASS)
+    if most_classes <= 2 or rng.random() < _BINARY_SHARE:
+        return 2
+    return int(rng.integers(3, most_classes + 1))
 
 
-def _table(
-    rng: np.random.Generator, rows: int, columns: int, classes: int, context: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """One table, with each wide category replaced by the out-of-fold mean of the target."""
-    task = sample_task(rng, rows, columns, classes)
+def _sample_table(rng: Generator, shape: Shape, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return one table's columns and target. Categories with many levels are target encoded, as in users' tables."""
+    task = sample_task(rng, shape.rows, shape.columns, classes)
+    target = task.y == 0 if classes else task.y  # Classes are encoded by the frequency of the first.
     for column, levels in enumerate(task.levels):
         if levels > MOST_CODED_LEVELS:
-            target = (task.y == 0 if classes else task.y)[:context, None].astype(float)
-            codes, folds = task.x[:, column].astype(int), InnerFolds(np.arange(context) % 10)
-            inside, outside = level_means(codes[:context], levels, target - target.mean(), np.ones(context), folds)
-            task.x[:, column] = np.append(inside[:, 0], outside[codes[context:], 0])
+            codes = task.x[:, column].astype(int)
+            task.x[:, column] = _target_encode(codes, levels, target[: shape.context])
     return task.x, task.y
+
+
+def _target_encode(codes: np.ndarray, levels: int, context_target: np.ndarray) -> np.ndarray:
+    """Replace each level code with the level's mean target in the context, out of fold for the context's own rows."""
+    context = len(context_target)
+    target = context_target[:, None].astype(float)
+    folds = InnerFolds(np.arange(context) % _TARGET_ENCODING_FOLDS)
+    out_of_fold, by_level = level_means(codes[:context], levels, target - target.mean(), np.ones(context), folds)
+    return np.append(out_of_fold[:, 0], by_level[codes[context:], 0])
+
+
+def _standardise_targets(y: np.ndarray, context: int) -> np.ndarray:
+    """Scale each table's (tables, rows) targets by the mean and standard deviation of its context."""
+    mean = y[:, :context].mean(1, keepdims=True)
+    std = y[:, :context].std(1, keepdims=True)
+    return np.clip((y - mean) / (std + 1e-6), -_TARGET_CLIP, _TARGET_CLIP)
+
+
+def _tensor(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(array))
