@@ -1,54 +1,71 @@
-"""How wide category columns should enter the in-context model: its error over CatBoost's, for each treatment.
+"""Compare the ways in which wide category columns can enter the in-context model.
 
-python benchmarks/wide_categories.py FOLDER [--tables amazon_access,insteval,employee_salaries]
+    python benchmarks/wide_categories.py [--folder DIR] [--tables NAMES]
+
+Each error is shown over that of the default treatment, which is out-of-fold target means.
 """
 
-import argparse
-import json
-from pathlib import Path
 from typing import get_args
 
 import numpy as np
-from accuracy import load_protocol
-from harness import print_markdown
+import protocol
+from accuracy import add_table_options, chosen_tables
+from harness import argument_parser, print_markdown
 
 from tabatlas import EntityEncoder
 from tabatlas.core.machine import thread_count
-from tabatlas.estimators.preparation import Options, prepare
+from tabatlas.core.runtime import Runtime
+from tabatlas.fitting.encoding import encode
+from tabatlas.learners.incontext.context import Context, ContextSettings
 from tabatlas.learners.incontext.inputs import Treatment
-from tabatlas.learners.incontext.learner import Context, Settings
+from tabatlas.learners.incontext.limits import suited_rows
 from tabatlas.learners.incontext.weights import find_weights
-from tabatlas.learners.protocol import Runtime
+from tabatlas.tables.schema import Schema
+from tabatlas.tables.training import TrainingData, TypedTable
+from tabatlas.validation.scheme import choose_scheme
+from tabatlas.validation.splits import make_validation
+
+TREATMENTS = (*get_args(Treatment), "entity vectors")
+VIEWS = 4
 
 
-def error(protocol, split, checkpoint, treatment):
-    regression, X, test = split.about["task"] == "regression", split.X_train, split.X_test
+def as_entity_vectors(split, regression):
+    """Return the training and test rows with the two leading axes of each category's map in its place."""
+    encoder = EntityEncoder("regression" if regression else "classification").set_output(transform="pandas")
+    train = encoder.fit_transform(split.X_train, split.y_train)
+    kept = [name for name in train if not name.rpartition("_")[2].isdigit() or name.endswith(("_0", "_1"))]
+    return train[kept], encoder.transform(split.X_test)[kept]
+
+
+def error(split, regression, checkpoint, treatment):
+    train, test = split.X_train, split.X_test
     if treatment == "entity vectors":
-        encoder = EntityEncoder("regression" if regression else "classification").set_output(transform="pandas")
-        X, test = encoder.fit_transform(X, split.y_train), encoder.transform(test)
-        leading = [name for name in X if not name.rpartition("_")[2].isdigit() or name.endswith(("_0", "_1"))]
-        X, test, treatment = X[leading], test[leading], "codes"
-    options, runtime = Options(regression, None, purpose="context"), Runtime(thread_count(None), "auto")
-    made = prepare(X, split.y_train.to_numpy(), np.ones(len(X)), options, 0, runtime)
-    context = Context.fit(
-        made.problem, made.problem.whole.train, find_weights(checkpoint, regression), Settings(4, treatment=treatment)
-    )
-    return protocol.error(split, made.problem.task.decode(context.predict(made.encoder(test))))
+        train, test = as_entity_vectors(split, regression)
+        treatment = "codes"
+    data = TrainingData.of(train, split.y_train.to_numpy(), np.ones(len(train)), regression)
+    table = TypedTable.read(data, Schema.infer(train, data.target_numbers))
+    validation = make_validation(table, choose_scheme(table), seed=0)
+    encoder, problem = encode(table, validation, 0, Runtime(thread_count(None), "auto"))
+    weights = find_weights(checkpoint, regression)
+    settings = ContextSettings(VIEWS, suited_rows(problem, weights.size), treatment=treatment)
+    context = Context.fit(problem, validation.all_rows.train, weights, settings)
+    return protocol.error(split, problem.task.decode(context.predict(encoder(test))))
+
+
+def main():
+    parser = argument_parser(__doc__)
+    add_table_options(parser)
+    parser.set_defaults(tables=["wide"])
+    parser.add_argument("--checkpoint", default="bundled")
+    options = parser.parse_args()
+    rows = []
+    for table in chosen_tables(options):
+        split = protocol.split(table)
+        regression = table.about["task"] == "regression"
+        errors = {treatment: error(split, regression, options.checkpoint, treatment) for treatment in TREATMENTS}
+        rows.append([table.key, *(f"{value / errors['means']:.3f}" for value in errors.values())])
+    print_markdown(["Table", *TREATMENTS], rows)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--tables", default="amazon_access,insteval,employee_salaries")
-    parser.add_argument("--checkpoint", default="bundled")
-    options = parser.parse_args()
-    protocol, peers = load_protocol(options.folder), json.loads((options.folder / "peers.json").read_text())
-    treatments = (*get_args(Treatment), "entity vectors")
-
-    def row(split):
-        base = peers[split.about["name"]]["catboost"]["error"]
-        return split.about["name"], *(
-            f"{error(protocol, split, options.checkpoint, each) / base:.3f}" for each in treatments
-        )
-
-    print_markdown(["Table", *treatments], map(row, protocol.splits(options.folder, options.tables.split(","))))
+    main()

@@ -5,6 +5,7 @@ os.environ["HF_HUB_CACHE"] = os.path.join(os.path.dirname(__file__), "no-hub-cac
 os.environ["LOKY_MAX_CPU_COUNT"] = os.environ["OMP_NUM_THREADS"] = "1"  # pytest-xdist has the other cores.
 
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,12 @@ from playwright.sync_api import sync_playwright
 
 from tabatlas.cli import run
 from tabatlas.core import progress
+from tabatlas.core.runtime import Runtime
+from tabatlas.fitting.encoding import encode
+from tabatlas.tables.schema import Schema
+from tabatlas.tables.training import TrainingData, TypedTable
+from tabatlas.validation.scheme import choose_scheme
+from tabatlas.validation.splits import make_validation
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -69,3 +76,30 @@ def browser():
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         yield playwright.chromium.launch(executable_path=found, args=quiet)
+
+
+@pytest.fixture(scope="session")
+def problem_of():
+    """Makes the `Problem` that a regression on this table gives its learners."""
+
+    def make(X, y, threads=1, checkpoint="bundled", **scheme):
+        data = TrainingData.of(X, np.asarray(y, float), np.ones(len(y)), regression=True)
+        table = TypedTable.read(data, Schema.infer(X, data.target_numbers))
+        validation = make_validation(table, choose_scheme(table, **scheme), seed=0)
+        return encode(table, validation, 0, Runtime(threads, "cpu", checkpoint))[1]
+
+    return make
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Stands in for the clock of a fit. Each reading moves it on by `tick` seconds."""
+    fake = SimpleNamespace(now=0.0, tick=0.0)
+
+    def monotonic():
+        fake.now += fake.tick
+        return fake.now
+
+    for name in "core.deadline", "learners.boosting_rounds", "learners.neural.schedule":
+        monkeypatch.setattr(f"tabatlas.{name}.time", SimpleNamespace(monotonic=monotonic))
+    return fake

@@ -48,16 +48,12 @@ def test_another_spelling_of_the_file_gives_the_same_model_and_the_same_scores(c
     )
     cli(*FIT, "sales")
     cli("fit", "de.csv", *FIT[2:], "sales")
-    assert (
-        len(
-            {
-                cli("evaluate", model, file, "--json")[:2]
-                for model in ("shops.atlas", "de.atlas")
-                for file in ("shops.csv", "de.csv")
-            }
-        )
-        == 1
-    )
+    plain = cli("evaluate", "shops.atlas", "shops.csv", "--json")
+    for model in "shops.atlas", "de.atlas":
+        assert cli("evaluate", model, "shops.csv", "--json") == plain
+        status, out, err = cli("evaluate", model, "de.csv", "--json")
+        assert (status, out) == plain[:2]
+        assert err == "Skipped 1 line above the table, from 'Verkäufe'.\n"
 
 
 def test_classes_are_inferred_and_rows_without_one_are_counted(cli, table):
@@ -108,6 +104,9 @@ def test_inspect_prints_the_schema_and_names_stay_text(cli, table):
         ("fit shops.csv --target sales -o notes.txt", "is not a model"),
         ("fit shops.csv --target sales -o no/model.atlas", "no folder no"),
         ("fit shops.csv --target sales --kind price", "COLUMN=KIND"),
+        ("fit shops.csv --target sales --preset fats", "Did you mean 'fast'?"),
+        ("fit shops.csv --target sales --time day --shuffle", "only one of them"),
+        ("fit shops.csv --target sales --horizon 7", "--time"),
         ("predict shops.csv shops.csv", "not a tabatlas model"),
         ("predict none.atlas shops.csv", "tabatlas fit"),
         ("predict none.atlas shops.csv -o out.xlsx", "out.csv"),
@@ -124,6 +123,12 @@ def test_a_mistake_gets_one_line_with_the_fix(cli, table, arguments, fix):
     assert err.splitlines()[-1].startswith("error: ")
     assert fix in err.splitlines()[-1]
     assert sorted(path.name for path in Path().iterdir()) == ["notes.txt", "shops.csv"]
+
+
+def test_a_folder_without_tables_is_refused(cli):
+    status, _, err = cli("inspect", ".")
+    assert status == 1
+    assert "the folder holds no CSV" in err
 
 
 def test_help_loads_no_heavy_library():

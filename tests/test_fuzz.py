@@ -14,7 +14,7 @@ import zipfile
 import pytest
 
 from tabatlas import AtlasError, AtlasRegressor, TabNet, TabR, load, read_table
-from tabatlas.storage.model_file import _sums
+from tabatlas.storage.model_file import checksums
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 60))
 SPLINTERS = [
@@ -108,6 +108,6 @@ def test_the_model_loader(shops, tmp_path):
         else:
             name = rng.choice(sorted(entries))
             entries[name] = damaged(entries[name], rng)
-        return zipped(entries | {"sha256.json": json.dumps(_sums(entries))})
+        return zipped(entries | {"sha256.json": json.dumps(checksums(entries))})
 
     assert 0 < survivors(tmp_path / "model.atlas", [good, *(variant() for _ in range(ROUNDS))], load) <= ROUNDS

@@ -10,7 +10,7 @@ import pytest
 from tabatlas import AtlasError, AtlasRegressor, load
 from tabatlas.core.atomic import replacing
 from tabatlas.report import write_report
-from tabatlas.storage.model_file import _sums
+from tabatlas.storage.model_file import checksums
 
 DATA = Path(__file__).parent / "data"
 
@@ -81,14 +81,14 @@ def rewritten(path, change, sums):
         entries = {name: archive.read(name) for name in archive.namelist()}
     change(entries)
     if sums:
-        entries["sha256.json"] = json.dumps(_sums(entries))
+        entries["sha256.json"] = json.dumps(checksums(entries))
     with zipfile.ZipFile(other := path.with_name("other.atlas"), "w") as archive:
         for name, content in entries.items():
             archive.writestr(name, content)
     return other
 
 
-@pytest.mark.parametrize(("old", "new"), [(b'"weight": 1.0', b'"weight": 0.5'), (b'"format": 2', b'"format": 1')])
+@pytest.mark.parametrize(("old", "new"), [(b'"weight": 1.0', b'"weight": 0.5'), (b'"format": 3', b'"format": 1')])
 def test_an_edited_file_is_refused(saved, old, new):
     def edit(entries):
         entries["model.json"] = entries["model.json"].replace(old, new)
@@ -119,7 +119,7 @@ def test_malformed_trees_never_reach_their_parser(saved, pattern, replacement):
 def test_a_file_can_name_neither_code_nor_a_place_to_write(saved, tmp_path):
     def edit(entries):
         entries["../outside"] = b"x"
-        entries["model.json"] = entries["model.json"].replace(b'{"lightgbm":', b'{"os:system":')
+        entries["model.json"] = entries["model.json"].replace(b'"learner": "lightgbm"', b'"learner": "os:system"')
 
     with pytest.raises(AtlasError, match="no model 'os:system'"):
         load(rewritten(saved, edit, sums=True))

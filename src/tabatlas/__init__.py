@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from tabatlas.estimators.entity_encoder import EntityEncoder
     from tabatlas.estimators.incontext import InContextClassifier, InContextRegressor
     from tabatlas.estimators.loading import load
-    from tabatlas.learners.options import MLP, FTTransformer, TabNet, TabR, TabTransformer
+    from tabatlas.learners.options import MLP, Embedding, FTTransformer, LightGBM, TabNet, TabR, TabTransformer
     from tabatlas.scale.cluster import Cluster
     from tabatlas.scale.files import predict_file
     from tabatlas.tables.files import read_table
@@ -20,10 +20,12 @@ __all__ = [
     "AtlasError",
     "AtlasRegressor",
     "Cluster",
+    "Embedding",
     "EntityEncoder",
     "FTTransformer",
     "InContextClassifier",
     "InContextRegressor",
+    "LightGBM",
     "TabNet",
     "TabR",
     "TabTransformer",
@@ -41,7 +43,13 @@ _HOMES = {
     "EntityEncoder": "estimators.entity_encoder",
     "InContextClassifier": "estimators.incontext",
     "InContextRegressor": "estimators.incontext",
-    **dict.fromkeys(("MLP", "FTTransformer", "TabNet", "TabR", "TabTransformer"), "learners.options"),
+    "Embedding": "learners.options",
+    "FTTransformer": "learners.options",
+    "LightGBM": "learners.options",
+    "MLP": "learners.options",
+    "TabNet": "learners.options",
+    "TabR": "learners.options",
+    "TabTransformer": "learners.options",
     "load": "estimators.loading",
     "predict_file": "scale.files",
     "read_table": "tables.files",

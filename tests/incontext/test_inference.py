@@ -54,7 +54,7 @@ def test_eight_views_are_four_distinct_pairs_under_two_scalings(columns, classes
 def test_the_power_transform_is_yeo_johnsons(seed):
     x = np.random.default_rng(seed).gamma(2, size=(200, 2)) * [1, -1]
     exponents = [stats.yeojohnson_normmax(stats.zscore(column)) for column in x.T]
-    assert_allclose(Normaliser.fit(x, power=True).power[0][0], exponents, atol=0.03)
+    assert_allclose(Normaliser.fit(x, power=True).power.exponent[0], exponents, atol=0.03)
 
 
 def test_a_long_table_gets_samples_that_hold_every_class_and_differ():

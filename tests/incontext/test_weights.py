@@ -10,9 +10,16 @@ import torch
 from huggingface_hub import constants
 
 from tabatlas import AtlasClassifier, AtlasError, InContextClassifier, InContextRegressor, load
+from tabatlas.learners.incontext import hub as hub_client
 from tabatlas.learners.incontext import weights
+from tabatlas.planning.planner import PlanRequest, make_plan
 
 X, Y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 2
+
+
+def forget_the_hub():
+    hub_client.hub_answers.cache_clear()
+    weights._say_once.cache_clear()
 
 
 @pytest.fixture
@@ -26,11 +33,11 @@ def hub(official, tmp_path, monkeypatch):
             server.awake.wait()
             found = (
                 server.open
-                and self.path == f"/jingang/TabICL/resolve/{weights.REVISION}/tabicl-classifier-v2-20260212.ckpt"
+                and self.path == f"/jingang/TabICL/resolve/{hub_client.REVISION}/tabicl-classifier-v2-20260212.ckpt"
             )
             self.send_response(200 if found else 403)
             for name, value in (
-                ("X-Repo-Commit", weights.REVISION),
+                ("X-Repo-Commit", hub_client.REVISION),
                 ("ETag", '"abc"'),
                 ("Content-Length", len(content) * found),
             ):
@@ -54,11 +61,11 @@ def hub(official, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(weights, "_MOST_EMBEDDED_BYTES", 1000)
-    weights._automatic.cache_clear()
+    forget_the_hub()
     yield server
     server.awake.set()
     server.shutdown()
-    weights._automatic.cache_clear()
+    forget_the_hub()
 
 
 def test_auto_downloads_once_says_so_and_records_the_hash(hub, official, notes, tmp_path):
@@ -74,7 +81,7 @@ def test_auto_downloads_once_says_so_and_records_the_hash(hub, official, notes, 
 
 @pytest.mark.parametrize("fault", ["refuses", "hangs"])
 def test_auto_falls_back_to_the_bundled_weights(hub, notes, monkeypatch, fault):
-    monkeypatch.setattr(weights, "_PROBE_SECONDS", 0.3)
+    monkeypatch.setattr(hub_client, "_PROBE_SECONDS", 0.3)
     hub.open = False
     if fault == "hangs":
         hub.awake.clear()
@@ -89,9 +96,24 @@ def test_the_official_weights_by_name_never_fall_back(hub):
         InContextClassifier("tabicl-v2").fit(X, Y)
 
 
-def test_a_short_time_limit_starts_no_download(hub):
-    assert "bundled weights" in AtlasClassifier(["in-context"], time_limit=30).fit(X, Y).leaderboard_.note.tolist()
+@pytest.mark.parametrize("options", [{"time_limit": 30}, {"preset": "fast"}, {"preset": "fast", "time_limit": 900}])
+def test_a_short_time_limit_or_the_fast_preset_starts_no_download(hub, options):
+    board = AtlasClassifier(["in-context"], **options).fit(X, Y).leaderboard_
+    assert "bundled weights, as the official ones are not available" in board.note.tolist()
+    with pytest.raises(AtlasError, match="start no download"):
+        AtlasClassifier(["in-context"], checkpoint="tabicl-v2", **options).fit(X, Y)
     assert not hub.requests
+
+
+def test_planning_downloads_nothing_and_says_where_absent_weights_cost_a_learner(hub, shops, problem_of, monkeypatch):
+    monkeypatch.setattr(hub_client, "file_name", lambda _: "tabicl-classifier-v2-20260212.ckpt")
+    problem = problem_of(*shops(1600), checkpoint="auto")
+    assert "in-context" in [step.learner for step in make_plan(problem, PlanRequest()).steps]
+    assert "GET" not in hub.requests
+    hub.open = False
+    forget_the_hub()
+    ((learner, reason),) = make_plan(problem, PlanRequest()).skipped
+    assert (learner, reason.split(",")[0]) == ("in-context", "the official weights are not available")
 
 
 def test_a_saved_model_never_runs_on_other_weights(official, tmp_path, monkeypatch):

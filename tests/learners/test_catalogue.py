@@ -11,6 +11,7 @@ from tabatlas import AtlasError, AtlasRegressor, InContextRegressor, load
 from tabatlas.learners.additive import Effects
 from tabatlas.learners.catalogue import ENTRIES
 from tabatlas.learners.entries import Package
+from tabatlas.planning.presets import PRESETS
 
 RESTRICTED = [name for name, entry in ENTRIES.items() if entry.licence and not entry.licence.commercial]
 
@@ -21,6 +22,7 @@ def test_the_command_lists_every_model_with_its_terms(cli):
     assert listed["tabpfn-v2"]["commercial"] is True
     assert "Built with PriorLabs-TabPFN" in listed["tabpfn-v2"]["duty"]
     assert listed["tabpfn-3"]["commercial"] is False
+    assert listed["embedding"]["presets"] == ["default", "best"]
     assert listed["nori"]["tasks"] == ["regression"]
     assert listed["lightgbm"].items() >= {"licence": None, "commercial": True, "installed": True}.items()
     shown = cli("models")[1]
@@ -45,7 +47,9 @@ def test_the_refusal_and_the_list_import_no_model():
 
 
 def test_auto_takes_nothing_restricted_or_extra():
-    assert all(not entry.package and entry.name not in RESTRICTED for entry in ENTRIES.values() if entry.automatic)
+    for member in PRESETS["best"].members:
+        assert not ENTRIES[member.learner].package
+        assert member.learner not in RESTRICTED
 
 
 def test_a_missing_extra_gets_its_install_command(monkeypatch, shops, tmp_path):

@@ -28,6 +28,8 @@ def rmse(predicted, truth):
     return np.sqrt(np.mean(np.square(predicted - np.asarray(truth))))
 
 
+# At their default sizes these networks take seconds for each fit. The contract is about inputs, outputs and saving,
+# which do not depend on size.
 SMALL = {
     options.name: options
     for options in (
@@ -203,6 +205,7 @@ def test_boolean_labels_and_missing_targets(learner, shops):
 @pytest.mark.parametrize("rows", [2, 10, 17, 41])
 def test_very_few_rows(learner, rows):
     x = np.linspace(0.1, 0.9, rows)[:, None]
+    # Validation on two rows leaves one to train on, and CatBoost and XGBoost need at least two.
     if rows == 2 and learner in ("catboost", "xgboost"):
         with pytest.raises(AtlasError, match="needs more rows"):
             regressor(learner).fit(x, 3 * x[:, 0])
@@ -242,7 +245,7 @@ def test_threads_may_share_a_model(model, new, tmp_path):
         )
 
 
-def test_without_memory_it_shrinks_or_stands_down(learner, shops, monkeypatch):
+def test_without_memory_it_shrinks_or_is_skipped(learner, shops, monkeypatch):
     AtlasRegressor([learner], time_limit=0.01).fit(*shops(20))  # Loads the modules that are patched below.
     for name, module in list(sys.modules.items()):
         if name.startswith("tabatlas.") and hasattr(module, "free_memory"):
@@ -251,7 +254,7 @@ def test_without_memory_it_shrinks_or_stands_down(learner, shops, monkeypatch):
         note = regressor(learner).fit(*shops()).leaderboard_.set_index("model").note[learner]
     except AtlasError as error:
         note = str(error)
-    assert "100 rows a view" in note or "more than is free" in note
+    assert note.endswith("100 rows a view, cut short for lack of memory") or "more than is free" in note
 
 
 def test_a_spent_time_limit_still_gives_a_model(learner, shops, new):

@@ -40,7 +40,6 @@ def test_pipeline_cross_validation_and_grid_search(shops):
         ({"time_limit": -1}, "seconds above 0"),
         ({"time": "Dya"}, "Did you mean 'day'"),
         ({"time": "colour"}, "neither dates nor numbers"),
-        ({"time": "day", "group": "colour"}, "not both"),
         ({"kinds": {"price": "categorical"}}, "Did you mean 'category'"),
         ({"kinds": {"colour": "number"}}, "cannot be of kind 'number'"),
         ({"kinds": dict.fromkeys(["shop_id", "colour", "price", "day"], "ignore")}, "no column to learn from"),

@@ -12,7 +12,7 @@ from tabatlas.pretrain.prior.mechanism import Mechanism
 from tabatlas.pretrain.prior.screen import is_learnable, sample_task
 from tabatlas.pretrain.recipe import Stage
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error")
 seeds = st.integers(0, 2**31)
 
 

@@ -149,7 +149,7 @@ def test_the_options_that_settle_a_file(saved, notes):
         True,
         False,
     ]
-    assert notes == ["Skipped 1 lines above the table, from 'Sales'.", "Filled 1 short rows with empty cells."]
+    assert notes == ["Skipped 1 line above the table, from 'Sales'.", "Filled 1 short row with empty cells."]
 
 
 def test_what_could_be_read_two_ways_stays_text_until_it_is_settled(saved, notes):

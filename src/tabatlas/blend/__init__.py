@@ -1,1 +1,1 @@
-"""Validation splits, the time budget, and the weighted blend of the learners."""
+"""Runs a plan's learners, and blends them into one predictor with weights, calibration and intervals."""

@@ -1,34 +1,35 @@
-"""A fitted blend: its members and their weights, with what validation showed of them."""
+"""`Ensemble`: the weighted mean of the fitted learners."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from tabatlas.blend.calibration import sharpen
+from tabatlas.blend.running import Outcome
+from tabatlas.blend.weights import choose_weights
 from tabatlas.core.licences import Licence
+from tabatlas.core.runtime import Runtime
+from tabatlas.core.state import State
 from tabatlas.features.rows import Rows
+from tabatlas.learners.base import Fitted, Predictor
 from tabatlas.learners.catalogue import find_learner
-from tabatlas.learners.protocol import Predictor, Runtime, State
-
-
-@dataclass
-class Standing:
-    """One line of the leaderboard. `score` is None for a learner that did not finish."""
-
-    model: str
-    score: float | None = None
-    weight: float = 0.0
-    seconds: float = 0.0
-    note: str = ""
+from tabatlas.learners.entries import BASELINE
+from tabatlas.learners.problem import Problem
 
 
 @dataclass(frozen=True)
 class Ensemble(Predictor):
-    """`standings` are best first. `power` calibrates probabilities. A member of no weight gives maps or masks."""
+    """The blend.
+
+    Attributes:
+        members: The fitted learners by name, the most accurate first.
+        weights: Each member's share. A member of no weight is kept only for its maps or its column masks.
+        power: What calibrates the probabilities. See `calibration.sharpen`.
+    """
 
     members: dict[str, Predictor]
-    standings: list[Standing]
-    validation: str
+    weights: dict[str, float]
     power: float
 
     @property
@@ -40,14 +41,10 @@ class Ensemble(Predictor):
         return {part: terms for member in self.members.values() for part, terms in member.licences.items()}
 
     @property
-    def weights(self) -> dict[str, float]:
-        return {line.model: line.weight for line in self.standings if line.model in self.members}
-
-    @property
-    def mapper(self) -> Predictor:
+    def map_source(self) -> Predictor:
         """The member that maps are drawn from: one that embeds levels, or else the one of most weight."""
-        weights = self.weights
-        return self.members[max(weights, key=lambda name: (self.members[name].embeds_levels, weights[name]))]
+        name = max(self.members, key=lambda name: (self.members[name].embeds_levels, self.weights[name]))
+        return self.members[name]
 
     def predict(self, rows: Rows) -> np.ndarray:
         parts = [
@@ -58,14 +55,50 @@ class Ensemble(Predictor):
         return sharpen(np.sum(parts, axis=0), self.power)
 
     def state(self) -> State:
-        return {
-            "members": {name: member.state() for name, member in self.members.items()},
-            "standings": [asdict(standing) for standing in self.standings],
-            "validation": self.validation,
-            "power": self.power,
-        }
+        members = [
+            {"learner": name, "weight": self.weights[name], "state": member.state()}
+            for name, member in self.members.items()
+        ]
+        return {"members": members, "power": self.power}
 
     @classmethod
     def restore(cls, state: State, runtime: Runtime) -> "Ensemble":
-        members = {name: find_learner(name).restore(saved, runtime) for name, saved in state["members"].items()}
-        return cls(members, [Standing(**line) for line in state["standings"]], state["validation"], state["power"])
+        members = {}
+        weights = {}
+        for saved in state["members"]:
+            name = saved["learner"]
+            members[name] = find_learner(name).restore(saved["state"], runtime)
+            weights[name] = saved["weight"]
+        return cls(members, weights, state["power"])
+
+
+class Blend(NamedTuple):
+    """The ensemble, its outputs for `Validation.held_out`, and its like made of the last split's fold models."""
+
+    ensemble: Ensemble
+    held_out: np.ndarray
+    fold_model: Ensemble
+
+
+def fit_ensemble(problem: Problem, outcomes: dict[str, Outcome]) -> Blend:
+    """The baseline, which guesses the average, joins the blend only where no learner beats it."""
+    fitted = {name: outcome.fitted for name, outcome in outcomes.items() if outcome.fitted is not None}
+    errors = {name: problem.error(result.held_out) for name, result in fitted.items()}
+    if min(errors.values()) < errors[BASELINE]:
+        del fitted[BASELINE]
+    mix = choose_weights(problem, np.stack([result.held_out for result in fitted.values()]))
+    all_weights = dict(zip(fitted, mix.weights.tolist(), strict=True))
+    ranked = {name: fitted[name] for name in sorted(fitted, key=lambda name: errors[name])}
+    weights = {name: all_weights[name] for name in _members_to_keep(ranked, all_weights)}
+    ensemble = Ensemble({name: fitted[name].predictor for name in weights}, weights, mix.power)
+    fold_model = Ensemble({name: fitted[name].fold_model for name in weights}, weights, mix.power)
+    return Blend(ensemble, mix.held_out, fold_model)
+
+
+def _members_to_keep(ranked: dict[str, Fitted], weights: dict[str, float]) -> list[str]:
+    """Those with a weight or with column masks, and the best that embeds levels if none of those does."""
+    kept = {name for name, result in ranked.items() if weights[name] or result.predictor.masks_columns}
+    embedding = [name for name, result in ranked.items() if result.predictor.embeds_levels]
+    if embedding and kept.isdisjoint(embedding):
+        kept.add(embedding[0])
+    return [name for name in ranked if name in kept]

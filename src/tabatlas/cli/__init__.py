@@ -11,7 +11,7 @@ import sys
 import typer
 
 from tabatlas.cli import demo, explore, fit, inspect, maps, models, predict, pretrain, report
-from tabatlas.cli.display import say
+from tabatlas.core.display import say
 from tabatlas.core.errors import AtlasError
 
 app = typer.Typer(

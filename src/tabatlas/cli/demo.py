@@ -7,16 +7,17 @@ from typing import Annotated
 
 from typer import Option
 
-from tabatlas.cli.display import say
 from tabatlas.cli.fit import fit
 from tabatlas.cli.inspect import inspect
 from tabatlas.cli.maps import neighbours
 from tabatlas.cli.predict import evaluate, predict
+from tabatlas.core.display import say
 from tabatlas.core.errors import AtlasError
 
-_FILES = _HISTORY, _FUTURE, _MODEL, _FORECAST = tuple(
-    map(Path, ("shops.csv", "next_weeks.csv", "shops.atlas", "forecast.csv"))
-)
+_HISTORY = Path("shops.csv")
+_FUTURE = Path("next_weeks.csv")
+_MODEL = Path("shops.atlas")
+_FORECAST = Path("forecast.csv")
 
 
 def demo(
@@ -29,8 +30,9 @@ def demo(
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = output or Path(scratch)
-        if taken := [name for name in _FILES if (folder / name).exists()]:
-            raise AtlasError(f"{folder / taken[0]} exists already. Give -o an empty folder.")
+        for name in (_HISTORY, _FUTURE, _MODEL, _FORECAST):
+            if (folder / name).exists():
+                raise AtlasError(f"{folder / name} exists already. Give -o an empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
         sales = shop_sales(shops=200, days=182)
         past = sales["date"] < sales["date"].unique()[-21]

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tabatlas.cli import options as o
-from tabatlas.cli.display import say
+from tabatlas.core.display import say
 from tabatlas.core.errors import AtlasError
 
 

@@ -1,6 +1,7 @@
 """`tabatlas fit`."""
 
 import zipfile
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from tabatlas.cli import options as o
-from tabatlas.cli.display import print_json, print_table, records, reporting, say
+from tabatlas.cli.display import print_json, print_table, records
 from tabatlas.cli.report import write_beside
+from tabatlas.core.display import say, showing_progress
 from tabatlas.core.errors import AtlasError
 from tabatlas.core.paths import check_output
 
@@ -31,14 +33,18 @@ def fit(
     ] = None,
     task: Annotated[TaskName | None, Option(help="By default, inferred from the target.")] = None,
     models: Annotated[str, Option(help="auto, or a list such as embedding,lightgbm. See `tabatlas models`.")] = "auto",
+    preset: Annotated[
+        str | None, Option(help="fast, default or best. Left out, it is default, or the most that fits the time limit.")
+    ] = None,
+    time_limit: Annotated[float | None, Option(help="Seconds for the fit.")] = None,
     metric: Annotated[str | None, Option(help="rmse, mae or mape; log_loss, roc_auc or accuracy.")] = None,
     time: Annotated[str | None, Option(metavar="COLUMN", help="Validate on the latest rows by this column.")] = None,
+    horizon: Annotated[int | None, Option(metavar="N", help="How many periods ahead you will predict.")] = None,
     shuffle: Annotated[
         bool, Option("--shuffle", help="Validate at random, even if the rows are in date order.")
     ] = False,
     group: Annotated[str | None, Option(metavar="COLUMN", help="Validate on whole groups of this column.")] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="Weigh the rows by this column.")] = None,
-    time_limit: Annotated[float | None, Option(help="Seconds for the fit.")] = None,
     missing_target: o.MissingTarget = "auto",
     kind: o.Kinds = None,
     checkpoint: Annotated[str, Option(help="In-context weights: auto, bundled, tabicl-v2 or a path.")] = "auto",
@@ -52,19 +58,21 @@ def fit(
     cluster: o.Cluster = None,
     reading: o.FileOptions = o.PLAIN,
     as_json: o.Json = False,
+    verbose: Annotated[
+        bool, Option("--verbose", "-v", help="Show the plan, and each learner's score as it comes.")
+    ] = False,
 ) -> None:
     """Fit, validate and blend the models, print the leaderboard, and save the result."""
-    output = output or Path(Path(file.name.removesuffix(".gz")).stem + ".atlas")
-    check_output(output, file)
-    if output.is_file() and output.stat().st_size and output.suffix != ".atlas" and not _is_model(output):
-        raise AtlasError(f"{output} exists and is not a model, so it is left as it is. Give -o another name.")
+    output = _model_path(file, output)
+    if shuffle and time is not None:
+        raise AtlasError("--shuffle validates at random, and --time by time. Give only one of them.")
     from tabatlas.cli.target import column, labelled_rows
-    from tabatlas.learners.catalogue import check_models
+    from tabatlas.planning.planner import PlanRequest
     from tabatlas.tables.target import read_numbers
 
     names = "auto" if models == "auto" else [name.strip() for name in models.split(",")]
-    check_models(names, non_commercial)
-    with reporting(), o.on_cluster(cluster):
+    PlanRequest.of(names, preset, time_limit, non_commercial)  # Finds a mistake before a long file is read.
+    with showing_progress(milestones=verbose), o.on_cluster(cluster):
         cells = o.read_file(file, reading)
         regression = _is_regression(column(cells, target), task, metric)
         X, y = labelled_rows(cells, column(cells, target), regression, missing=missing_target)
@@ -73,9 +81,11 @@ def fit(
 
         model: Any = (AtlasRegressor if regression else AtlasClassifier)(
             names,
+            preset=preset,
             metric=metric,
             time_limit=time_limit,
-            time=False if shuffle and time is None else time,
+            time=False if shuffle else time,
+            horizon=horizon,
             group=group,
             kinds=o.parse_kinds(kind),
             checkpoint=checkpoint,
@@ -92,8 +102,20 @@ def fit(
         model.save(output)
     _summarise(model, len(y), regression, output, as_json)
     if report and output.is_file():
-        with reporting():
+        with showing_progress():
             write_beside(model, output)
+
+
+def _model_path(file: Path, output: Path | None) -> Path:
+    """Where the model goes. A file that is there already is replaced only if it is a model."""
+    if output is None:
+        stem = Path(file.name.removesuffix(".gz")).stem
+        output = Path(f"{stem}.atlas")
+    check_output(output, file)
+    holds_something = output.is_file() and output.stat().st_size > 0
+    if holds_something and output.suffix != ".atlas" and not _is_model(output):
+        raise AtlasError(f"{output} exists and is not a model, so it is left as it is. Give -o another name.")
+    return output
 
 
 def _is_model(path: Path) -> bool:
@@ -108,12 +130,15 @@ def _is_regression(target: "pd.Series", task: TaskName | None, metric: str | Non
     from tabatlas.tables.target import guess_task
 
     if task is not None:
-        regression, why = task is TaskName.regression, "as asked"
+        regression = task is TaskName.regression
+        why = "as asked"
     elif metric in METRICS:
-        regression, why = METRICS[metric].regression, f"as the metric {metric} implies"
+        regression = METRICS[metric].regression
+        why = f"as the metric {metric} implies"
     else:
         guess = guess_task(target)
-        regression, why = guess.regression, f"since it {guess.reason} (--task overrules this)"
+        regression = guess.regression
+        why = f"since it {guess.reason} (--task overrules this)"
     say(f"Predicting {target.name} by {'regression' if regression else 'classification'}, {why}.")
     return regression
 
@@ -130,6 +155,7 @@ def _summarise(model: Any, rows: int, regression: bool, output: Path, as_json: b
             "rows": rows,
             "metric": model.metric_,
             "validation": model.validation_,
+            "plan": [asdict(step) for step in model.plan_.steps],
             "licences": records(model.licences_),
         }
         print_json(about | {"leaderboard": records(model.leaderboard_), "schema": records(model.schema_)})

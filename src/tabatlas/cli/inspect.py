@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from tabatlas.cli import options as o
-from tabatlas.cli.display import print_json, print_table, records, reporting, say
+from tabatlas.cli.display import print_json, print_table, records
+from tabatlas.core.display import say, showing_progress
 
 
 @o.with_file_options
@@ -24,8 +25,9 @@ def inspect(
     from tabatlas.tables.schema import Schema
     from tabatlas.tables.target import guess_task
 
-    with reporting():
-        X, targets = o.read_file(file, reading), None
+    with showing_progress():
+        X = o.read_file(file, reading)
+        targets = None
         say(f"{len(X):,} rows, {X.shape[1]:,} columns.")
         if target is not None:
             guess = guess_task(column(X, target))

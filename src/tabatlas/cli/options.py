@@ -99,7 +99,13 @@ def open_model(path: Path, needs: str, checkpoint: Path | None, device: str = "a
 
 
 def parse_kinds(pairs: list[str] | None) -> dict[str, str] | None:
-    for pair in pairs or ():
-        if "=" not in pair:
+    """The `--kind COLUMN=KIND` options as a mapping."""
+    if not pairs:
+        return None
+    kinds = {}
+    for pair in pairs:
+        name, equals, kind = pair.rpartition("=")
+        if not equals:
             raise AtlasError(f"--kind {pair} has no '='. Write it as COLUMN=KIND, such as Store=category.")
-    return {pair.rpartition("=")[0]: pair.rpartition("=")[2].strip().lower() for pair in pairs} if pairs else None
+        kinds[name] = kind.strip().lower()
+    return kinds

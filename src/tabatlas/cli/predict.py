@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from tabatlas.cli import options as o
-from tabatlas.cli.display import print_json, print_table, reporting, say
+from tabatlas.cli.display import print_json, print_table
+from tabatlas.core.display import say, showing_progress
 from tabatlas.core.errors import AtlasError
 from tabatlas.core.paths import check_output
 
@@ -31,7 +32,7 @@ def predict(
     if output is not None and not file.is_dir():
         check_output(output, file, model)
         check_writable(output)
-    with reporting(), o.on_cluster(cluster):
+    with showing_progress(), o.on_cluster(cluster):
         estimator = o.open_model(model, "predict", checkpoint, device, n_jobs)
         rows = predict_file(estimator, file, output, probabilities=probabilities, interval=interval, **vars(reading))
     if output is not None:
@@ -57,7 +58,7 @@ def evaluate(
     from tabatlas.cli.target import column, labelled_rows
     from tabatlas.core.metrics import METRICS
 
-    with reporting():
+    with showing_progress():
         cells = o.read_file(file, reading)
         estimator = o.open_model(model, "predict", checkpoint, device, n_jobs)
         if (name := target or estimator.target_name_) is None:

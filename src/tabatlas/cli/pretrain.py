@@ -30,15 +30,19 @@ def pretrain(
     from tabatlas.pretrain.recipe import read_recipe
 
     plan = read_recipe(recipe)
+    start = None
+    if start_from is not None:
+        start = find_weights(start_from, regression=not plan.network.classes).read()
     statuses = run.pretrain(
         replace(plan, steps=steps or plan.steps),
         output,
         time_limit=time_limit,
-        start=None if start_from is None else find_weights(start_from, regression=not plan.network.classes).read(),
+        start=start,
         device=device,
         workers=workers,
         save_every=save_every,
         seed=seed,
     )
     for status in statuses:
-        print(json.dumps({key: value and round(value, 4) for key, value in asdict(status).items()}), flush=True)
+        rounded = {key: None if value is None else round(value, 4) for key, value in asdict(status).items()}
+        print(json.dumps(rounded), flush=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from tabatlas.cli import options as o
-from tabatlas.cli.display import say
+from tabatlas.core.display import say
 from tabatlas.core.errors import AtlasError
 from tabatlas.core.paths import check_output
 

@@ -22,4 +22,6 @@ def suggest(wrong: object, choices: Iterable[object], most: int = 12) -> str:
     if close := get_close_matches(str(wrong).casefold(), names, n=1):
         return f"Did you mean {names[close[0]]!r}?"
     shown = ", ".join(repr(name) for name in list(names.values())[:most])
-    return f"Choose from {shown}{', ...' if len(names) > most else ''}."
+    if len(names) > most:
+        shown += ", ..."
+    return f"Choose from {shown}."

@@ -16,12 +16,12 @@ class Licence:
 
 def restrictions(licences: Mapping[str, Licence]) -> list[str]:
     """What someone who is handed a model must know before using it, from the licences of its parts."""
-    return [
-        f"Not for commercial use: this model contains {part}, whose weights are under the {terms.name} ({terms.link})."
-        for part, terms in licences.items()
-        if terms.commercial is False
-    ] + [
-        f"This model contains {part}, under the {terms.name} ({terms.link}). {terms.duty}"
-        for part, terms in licences.items()
-        if terms.commercial and terms.duty
-    ]
+    bans = []
+    duties = []
+    for part, terms in licences.items():
+        source = f"the {terms.name} ({terms.link})"
+        if terms.commercial is False:
+            bans.append(f"Not for commercial use: this model contains {part}, whose weights are under {source}.")
+        elif terms.commercial and terms.duty:
+            duties.append(f"This model contains {part}, under {source}. {terms.duty}")
+    return bans + duties

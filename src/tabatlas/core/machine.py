@@ -13,11 +13,18 @@ from threadpoolctl import ThreadpoolController
 
 from tabatlas.core.errors import AtlasError
 
+CUT_BY_MEMORY = "cut short for lack of memory"
+"""What the leaderboard says of a learner that read fewer rows than planned, to fit in memory."""
+
 # Limit, usage, statistics and the statistic for reclaimable cache, in cgroups v2 and v1.
 _CGROUPS = (
     ("memory.max", "memory.current", "memory.stat", "inactive_file"),
     ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat", "total_inactive_file"),
 )
+_USABLE_SHARE = 0.8
+
+_blas_lock = threading.RLock()
+_thread_pools = cache(ThreadpoolController)
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -36,9 +43,6 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-_blas_lock, _thread_pools = threading.RLock(), cache(ThreadpoolController)
-
-
 def free_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     """Bytes that can still be taken before the system swaps or the container is killed."""
     free = int(psutil.virtual_memory().available)
@@ -52,8 +56,13 @@ def free_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     return free
 
 
-def memory_objection(needed: int) -> str | None:
-    """Why work that needs this many bytes should not start, if it should not."""
-    return (
-        f"it needs about {needed / 2**30:.1f} GB of memory, more than is free" if needed > 0.8 * free_memory() else None
-    )
+def usable_memory(free: int | None = None) -> int:
+    """The bytes that one piece of work may take of the `free` ones, by default the system's."""
+    return int(_USABLE_SHARE * (free_memory() if free is None else free))
+
+
+def memory_shortage(needed: int) -> str | None:
+    """Why work that needs this many bytes should not start, or None if there is room for it."""
+    if needed <= usable_memory():
+        return None
+    return f"it needs about {needed / 2**30:.1f} GB of memory, more than is free"

@@ -19,9 +19,8 @@ class Metric:
     measure: Measure
     higher_is_better: bool = False
 
-    def error(self, truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    def as_error(self, score: float) -> float:
         """The score, turned so that lower is better and 0 is perfect."""
-        score = self.measure(truth, predicted, weights)
         return 1 - score if self.higher_is_better else score
 
 
@@ -42,7 +41,8 @@ def _mape(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> floa
 
 
 def _log_loss(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
-    return float(-np.average(np.log(np.maximum(predicted[np.arange(len(truth)), truth], 1e-7)), weights=weights))
+    of_true_class = predicted[np.arange(len(truth)), truth]
+    return float(-np.average(np.log(np.maximum(of_true_class, 1e-7)), weights=weights))
 
 
 def _accuracy(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
@@ -52,11 +52,15 @@ def _accuracy(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> 
 def _roc_auc(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
     """One class against the rest, averaged over the classes that are present. Ties count half."""
     areas = []
-    for code in [1] if predicted.shape[1] == 2 else np.unique(truth):
-        ranks = np.unique(predicted[:, code], return_inverse=True)[1]
-        hits, others = (np.bincount(ranks, weights * rows) for rows in (truth == code, truth != code))
-        if hits.sum() and others.sum():
-            areas.append(hits @ (others.cumsum() - others / 2) / (hits.sum() * others.sum()))
+    positive_classes = [1] if predicted.shape[1] == 2 else np.unique(truth)
+    for code in positive_classes:
+        _, ranks = np.unique(predicted[:, code], return_inverse=True)
+        positives = np.bincount(ranks, weights * (truth == code))
+        negatives = np.bincount(ranks, weights * (truth != code))
+        pairs = positives.sum() * negatives.sum()
+        if pairs:
+            negatives_below = negatives.cumsum() - negatives / 2
+            areas.append(positives @ negatives_below / pairs)
     return float(np.mean(areas)) if areas else float("nan")
 
 
@@ -87,4 +91,6 @@ def figure(value: float, digits: int = 4) -> str:
     """A score for people to read: this many significant digits, and no exponent at everyday sizes."""
     if not value or not 1e-5 < abs(value) < 1e12:
         return f"{value:.{digits}g}"
-    return f"{value:,.{max(0, digits - 1 - int(np.floor(np.log10(abs(value)))))}f}"
+    magnitude = int(np.floor(np.log10(abs(value))))
+    decimals = max(0, digits - 1 - magnitude)
+    return f"{value:,.{decimals}f}"

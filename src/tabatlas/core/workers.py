@@ -21,7 +21,11 @@ class Workers(Protocol):
 
 
 _workers: ContextVar[Workers | None] = ContextVar("workers", default=None)
-current = _workers.get
+
+
+def current() -> Workers | None:
+    """The cluster that is in charge, if there is one."""
+    return _workers.get()
 
 
 @contextmanager

@@ -1,53 +1,55 @@
-"""`AtlasClassifier` and `AtlasRegressor`: every suitable learner, validated alike and blended."""
+"""`AtlasClassifier` and `AtlasRegressor`: several learners, validated alike and blended."""
 
-import math
 from collections.abc import Hashable, Mapping
-from dataclasses import asdict, replace
+from contextlib import nullcontext
+from dataclasses import replace
 from html import escape
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from tabatlas.blend.contest import hold_contest
-from tabatlas.core.errors import AtlasError
+from tabatlas.core import progress
+from tabatlas.core.display import showing_progress
+from tabatlas.core.machine import thread_count
 from tabatlas.core.metrics import figure
-from tabatlas.core.task import Task
-from tabatlas.estimators.base import Classifies, Regresses, TableEstimator
-from tabatlas.estimators.inputs import as_target
-from tabatlas.estimators.mapping import Maps, mapped_columns
-from tabatlas.estimators.preparation import Options, Prepared
-from tabatlas.features.encoder import Encoder
-from tabatlas.features.rows import Rows
-from tabatlas.insight.atlas import Atlas
-from tabatlas.insight.evidence import importance_on
-from tabatlas.insight.findings import cautions, verdict
-from tabatlas.learners.catalogue import Models, check_models, choose_learners, is_automatic
-from tabatlas.learners.protocol import Budget, Runtime, State
-from tabatlas.tables.levels import UNKNOWN
-
-_RESERVE = 0.06
-"""The share of a time limit that is kept for blending and for the learners' last steps."""
-_ENOUGH_UNSEEN = 100
-"""With this many held-out rows of unseen levels, the residuals already show what such a level costs."""
-_DOWNLOAD_SECONDS = 300
-"""Under a shorter time limit, `checkpoint="auto"` starts no download."""
+from tabatlas.core.runtime import Runtime, check_checkpoint
+from tabatlas.core.state import State
+from tabatlas.diagnostics.importance import Importance, permutation_importance
+from tabatlas.diagnostics.value import Diagnostics
+from tabatlas.estimators.base import Classifies, Regresses, TableEstimator, training_data
+from tabatlas.estimators.inputs import as_seed, as_table, as_target
+from tabatlas.fitting.blend import BlendOptions, fit_blend
+from tabatlas.learners.catalogue import Models, find_learner
+from tabatlas.model.fitted import FittedModel
+from tabatlas.planning.plan import Plan
+from tabatlas.planning.planner import PlanRequest
 
 
-class _Atlas(TableEstimator):
-    _predictor: Atlas
+class AtlasEstimator(TableEstimator):
+    """What `AtlasRegressor` and `AtlasClassifier` share, which is all but their ways to predict.
+
+    Attributes:
+        schema_ (DataFrame): For each column, its kind, its number of levels, and the reason for the kind.
+        target_name_ (str | None): The name of `y`, if it had one.
+        model_ (FittedModel): The fitted model that the estimator wraps.
+        diagnostics_ (Diagnostics): All that validation showed.
+    """
+
+    model_: FittedModel
+    diagnostics_: Diagnostics
 
     def __init__(
         self,
         models: Models = "auto",
         *,
-        metric: str | None = None,
+        preset: str | None = None,
         time_limit: float | None = None,
+        metric: str | None = None,
         time: Hashable | None = None,
+        horizon: int | None = None,
         group: Hashable | None = None,
         kinds: Mapping[Any, str] | None = None,
         checkpoint: Any = "auto",
@@ -55,27 +57,37 @@ class _Atlas(TableEstimator):
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = 0,
+        verbose: bool = False,
     ) -> None:
         """
         Args:
-            models: "auto", or names that `tabatlas models` lists. An `MLP`, `FTTransformer`, `TabTransformer`,
-                `TabNet` or `TabR` stands for that network with other settings.
-            metric: rmse (the default), mae or mape; for classes, log_loss (the default), roc_auc or accuracy.
-            time_limit: Seconds for the whole fit. The learners do less or more work to match.
-            time: Validate on the latest rows by this column. By default, a date column that the rows are
-                sorted by is used; False turns that off.
-            group: Validate on whole groups of this column.
-            kinds: Column kinds that overrule the schema, such as {"Store": "category", "Notes": "ignore"}.
+            models: The learners to fit. "auto" lets the preset choose. Otherwise give a list of names from
+                `tabatlas models`, in which an object such as `LightGBM(num_leaves=15)` stands for that learner with
+                other settings.
+            preset: How much work to do: "fast", "default" or "best". None means "default", or with a `time_limit`
+                the largest plan that should fit in it.
+            time_limit: Seconds for the fit. With a `preset`, a limit can only make the plan smaller.
+            metric: What to optimise. For numbers it is "rmse" (the default), "mae" or "mape". For classes it is
+                "log_loss" (the default), "roc_auc" or "accuracy".
+            time: A column of dates or numbers. The latest rows by it are held out, and predicted from earlier ones.
+                None uses a date column that the rows are sorted by, if there is one. False never validates by time.
+            horizon: How many periods ahead you will predict. A period is one distinct value of the time column.
+            group: A column, such as a patient's number. The held-out rows are of groups that training did not see.
+            kinds: Column kinds that overrule the schema, such as `{"Store": "category", "Notes": "ignore"}`.
             checkpoint: The in-context model's weights: "auto", "bundled", "tabicl-v2" or a path.
-            non_commercial: Whether models whose licence bars commercial use may be named.
+            non_commercial: Whether `models` may name learners whose licence bars commercial use.
             device: "auto", "cpu", "cuda" or "cuda:N".
-            n_jobs: Threads. None means every physical core.
-            random_state: The same seed gives the same model, unless a time limit cuts work short.
+            n_jobs: The number of threads. None means every physical core.
+            random_state: The seed. On one machine, the same seed and `n_jobs` give the same model, unless the
+                leaderboard says that work was cut short or skipped.
+            verbose: Whether to show the plan, each learner's progress and its score, in a terminal or a notebook.
         """
         self.models = models
-        self.metric = metric
+        self.preset = preset
         self.time_limit = time_limit
+        self.metric = metric
         self.time = time
+        self.horizon = horizon
         self.group = group
         self.kinds = kinds
         self.checkpoint = checkpoint
@@ -83,141 +95,181 @@ class _Atlas(TableEstimator):
         self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, unlabelled: Any = None) -> Self:
         """Decide what each column is, validate the learners on the same splits, and blend them.
 
-        `unlabelled` is further rows, without a target. Of the learners, `tabnet` pretrains on them.
+        Args:
+            X: A pandas, Polars or Arrow table, or a NumPy array. It may hold text, dates and missing values.
+            y: The target, with no missing values.
+            sample_weight: A weight for each row. A row of weight 0 is as if absent.
+            unlabelled: Further rows without a target. Only the `tabnet` learner uses them, to pretrain.
+
+        Returns:
+            The estimator itself.
         """
-        check_models(self.models, self.non_commercial)
-        if self.time_limit is not None and not (isinstance(self.time_limit, Real) and self.time_limit > 0):
-            raise AtlasError(f"time_limit={self.time_limit!r} is not a number of seconds above 0.")
-        return self._fit(X, y, sample_weight, unlabelled)
-
-    def _runtime(self) -> Runtime:
-        return super()._runtime()._replace(download=(self.time_limit or math.inf) >= _DOWNLOAD_SECONDS)
-
-    def _options(self, y: Any) -> Options:
-        return Options(is_regressor(self), self.kinds, self.metric, self.time, self.group)
-
-    def _learn(self, prepared: Prepared, clock: Budget) -> Atlas:
-        problem = prepared.problem
-        budget = replace(clock, seconds=(self.time_limit or math.inf) * (1 - _RESERVE))
-        learners = choose_learners(self.models, self.non_commercial, problem)
-        result = hold_contest(problem, prepared.validation, learners, budget, is_automatic(self.models))
-        return Atlas.of(problem, result, list(mapped_columns(prepared.encoder)))
-
-    def _restore_predictor(self, state: State, runtime: Runtime) -> Atlas:
-        return Atlas.restore(state, runtime)
-
-    def _adopt(self, encoder: Encoder, task: Task, predictor: Any, target_name: str | None) -> Self:
-        self._maps = Maps(encoder, predictor.surveyor, predictor.ensemble.mapper)
-        return super()._adopt(encoder, task, predictor, target_name)
+        request = PlanRequest.of(self.models, self.preset, self.time_limit, self.non_commercial)
+        check_checkpoint(self.checkpoint or "auto")
+        runtime = Runtime(thread_count(self.n_jobs), self.device, self.checkpoint or "auto", request.may_download)
+        options = BlendOptions(request, as_seed(self.random_state), self.kinds, self.time, self.group, self.horizon)
+        with showing_progress(milestones=True) if self.verbose else nullcontext():
+            data = training_data(X, y, is_regressor(self), self.metric, sample_weight)
+            data = replace(data, unlabelled=_unlabelled_rows(unlabelled, request))
+            model, self.diagnostics_ = fit_blend(data, options, runtime)
+            self._adopt(model)
+            progress.milestone(self.verdict_[0])
+        return self
 
     def embeddings(self, column: Hashable) -> pd.DataFrame:
-        """A vector for each level of a category column, indexed by the column's own values.
+        """Give the map of a category column: a vector for each of its levels.
 
-        Distance is difference in effect on the target. An unknown level lies at zero.
+        Two levels lie as far apart as their effects on the prediction differ. An unknown level lies at zero.
+
+        Args:
+            column: The name of a column whose kind is "category" or "both".
+
+        Returns:
+            A row for each level, indexed by the column's own values.
         """
         check_is_fitted(self)
-        return self._maps.table(column)
+        return self.model_.maps.table(column)
 
     def neighbours(self, column: Hashable, value: Any, n: int = 5) -> pd.DataFrame:
-        """The `n` levels nearest to `value`, with their distances and their numbers of training rows."""
+        """Find the levels whose effect on the prediction is most like that of one level.
+
+        Args:
+            column: The name of a category column.
+            value: One of its levels.
+            n: How many to return.
+
+        Returns:
+            The nearest levels first, each with its `distance` and its number of training `rows`.
+        """
         check_is_fitted(self)
-        return self._maps.neighbours(column, value, n)
+        return self.model_.maps.neighbours(column, value, n)
 
     def column_masks(self, X: Any) -> pd.DataFrame:
-        """For each row, the share of its attention that the `tabnet` member gives to each column."""
-        check_is_fitted(self)
-        masking = [member for member in self._predictor.ensemble.members.values() if member.masks_columns]
-        if not masking:
-            raise AtlasError("No member of this model masks columns. Fit it with 'tabnet' among the models.")
-        names, shares = self._encoder.fields.names, self._apply(X, masking[0].column_masks)
-        return pd.DataFrame(shares, X.index if isinstance(X, pd.DataFrame) else None, list(names))
+        """Show which columns the `tabnet` learner looks at in each row. It must be among the `models`.
+
+        Args:
+            X: Rows with the columns that the model was fitted on.
+
+        Returns:
+            For each row, each column's share of the attention. A row's shares sum to 1.
+        """
+        frame = self._frame(X)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(self.model_.column_masks(frame), index, list(self.model_.encoder.fields.names))
 
     def importance(self, X: Any = None, y: Any = None, *, time_limit: float = 10) -> pd.Series:
-        """For each column, how much worse `metric_` gets when it is shuffled; the largest first.
+        """Measure how much worse `metric_` gets when each column is shuffled.
 
-        Give rows that the model has not learned from. Without any, the rows held out at fit are used.
+        Args:
+            X: Rows that the model has not learned from. Without any, the rows held out at fit are used.
+            y: Their targets.
+            time_limit: Roughly how many seconds to spend on `X`. A slow model is measured on a sample of the rows.
+
+        Returns:
+            A number for each column that the model uses, with the most important first.
         """
         check_is_fitted(self)
         if X is None:
-            growth = self._predictor.evidence.importance
-        else:
-            rows = self._encoder(self._frame(X))
-            target = self._task.encode(as_target(y, len(rows), is_regressor(self)))
-            growth = importance_on(
-                self._predictor, self._task, self._encoder.fields, rows, target, np.ones(len(rows)), time_limit
-            )
-        names = pd.Index([column.name for column in self._encoder.schema.used], name="column")
-        return pd.Series(growth, names, name="importance").sort_values(ascending=False, kind="stable")
+            return self.diagnostics_.importance.ranked()
+        model = self.model_
+        fields = model.encoder.fields
+        rows = model.encoder(self._frame(X))
+        target = model.task.encode(as_target(y, len(rows), model.task.is_regression))
+        values = permutation_importance(
+            model.ensemble, model.task, fields, rows, target, np.ones(len(rows)), time_limit
+        )
+        return Importance(fields.names, values).ranked()
+
+    @property
+    def plan_(self) -> Plan:
+        """The learners that the fit set out to run, each with its settings and its estimated time. Print it."""
+        check_is_fitted(self)
+        return self.model_.plan
+
+    @property
+    def leaderboard_(self) -> pd.DataFrame:
+        """The blend, each learner and the baseline, with the columns `model`, `score`, `weight`, `seconds` and `note`.
+
+        The score is `metric_` on held-out rows. The note says when a learner was cut short, was skipped or failed.
+        """
+        check_is_fitted(self)
+        return self.diagnostics_.leaderboard_table()
+
+    @property
+    def verdict_(self) -> list[str]:
+        """How good the model is, and how that was found, in sentences."""
+        check_is_fitted(self)
+        return self.diagnostics_.verdict
+
+    @property
+    def cautions_(self) -> list[str]:
+        """A sentence for each column that may leak the target, or that has too few rows a level."""
+        check_is_fitted(self)
+        return self.diagnostics_.cautions
+
+    @property
+    def metric_(self) -> str:
+        """The name of the metric that steered the fit."""
+        check_is_fitted(self)
+        return self.model_.task.metric.name
+
+    @property
+    def validation_(self) -> str:
+        """Which rows the leaderboard's scores come from, such as "5 folds"."""
+        check_is_fitted(self)
+        return self.diagnostics_.validation
+
+    def _state(self) -> State:
+        return super()._state() | {"diagnostics": self.diagnostics_.state()}
+
+    def _restore(self, state: State, runtime: Runtime) -> None:
+        model = FittedModel.restore(state, runtime)
+        self.diagnostics_ = Diagnostics.restore(state["diagnostics"], model)
+        self._adopt(model)
 
     def _repr_html_(self) -> str:
         """A notebook shows the verdict and the leaderboard."""
-        if not hasattr(self, "_predictor"):
+        if not hasattr(self, "model_"):
             return super()._repr_html_()
         lines = [repr(self), *self.restrictions_, *self.verdict_, *self.cautions_]
+        paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
         board = self.leaderboard_.rename(columns={"score": self.metric_})
-        return "".join(f"<p>{escape(line)}</p>" for line in lines) + board.to_html(
-            index=False, na_rep="", float_format=figure
-        )
+        return paragraphs + board.to_html(index=False, na_rep="", float_format=figure)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
-    @property
-    def leaderboard_(self) -> pd.DataFrame:
-        """The blend, each learner and the baseline: held-out score by `metric_`, weight, seconds and a note."""
-        check_is_fitted(self)
-        return pd.DataFrame(map(asdict, self._predictor.ensemble.standings)).astype({"score": float})
 
-    @property
-    def verdict_(self) -> list[str]:
-        """In plain words: how good the model is, and how that was found."""
-        check_is_fitted(self)
-        return verdict(self._predictor, self._task)
+class AtlasClassifier(Classifies, AtlasEstimator):
+    """Predicts a class from a table as it is, with a blend of trees, networks and an in-context model.
 
-    @property
-    def cautions_(self) -> list[str]:
-        """Columns that may leak the target, or that have too few rows a level."""
-        check_is_fitted(self)
-        return cautions(self._predictor, self._task, self._encoder)
+    Attributes:
+        classes_ (ndarray): The class labels, sorted.
+    """
 
-    @property
-    def metric_(self) -> str:
-        """The metric that steered the fit."""
-        check_is_fitted(self)
-        return self._task.metric.name
-
-    @property
-    def validation_(self) -> str:
-        """Which rows the leaderboard's scores come from."""
-        check_is_fitted(self)
-        return self._predictor.ensemble.validation
+    saved_as = "atlas-classifier"
+    model_: FittedModel
 
 
-class AtlasClassifier(Classifies, _Atlas):
-    """Predicts a class from a table as it is, with a blend of networks, trees and an in-context model."""
+class AtlasRegressor(Regresses, AtlasEstimator):
+    """Predicts a number from a table as it is, with a blend of trees, networks and an in-context model."""
 
-    _saved_as = "atlas-classifier"
+    saved_as = "atlas-regressor"
+    model_: FittedModel
 
 
-class AtlasRegressor(Regresses, _Atlas):
-    """Predicts a number from a table as it is, with a blend of networks, trees and an in-context model."""
-
-    _saved_as = "atlas-regressor"
-
-    def _bounds(self, rows: Rows, coverage: float, with_prediction: bool) -> np.ndarray:
-        """Calibrated on held-out rows. An unknown level adds the spread of the known ones' effects."""
-        atlas, cold = self._predictor, np.zeros((len(rows), 1))
-        assert atlas.intervals is not None
-        for index in self._maps.columns:
-            unshown = max(0, 1 - atlas.evidence.unseen[index] * len(atlas.evidence.y) / _ENOUGH_UNSEEN)
-            if unshown and (unknown := rows.codes[:, index] == UNKNOWN).any():
-                cold[unknown] += unshown * self._maps.cold_variance(index)
-        predicted = atlas.predict(rows)
-        reach = np.hypot(
-            atlas.intervals.reach(rows, predicted[:, 0], coverage), ndtri((1 + coverage) / 2) * np.sqrt(cold)
-        )
-        return np.hstack([predicted - reach[:, :1], *[predicted] * with_prediction, predicted + reach[:, 1:]])
+def _unlabelled_rows(unlabelled: Any, request: PlanRequest) -> pd.DataFrame | None:
+    if unlabelled is None:
+        return None
+    frame, _ = as_table(unlabelled)
+    if not len(frame):
+        return None
+    if not any(find_learner(name).uses_unlabelled for name in request.named or ()):
+        progress.warn("The unlabelled rows are not used: only tabnet learns from them, and it is not among the models.")
+        return None
+    return frame

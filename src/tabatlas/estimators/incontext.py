@@ -2,26 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError
-from tabatlas.estimators.base import Classifies, Regresses, TableEstimator
-from tabatlas.estimators.preparation import Options, Prepared
-from tabatlas.features.rows import Rows
-from tabatlas.learners.catalogue import find_learner
-from tabatlas.learners.protocol import Budget, Predictor, Runtime, State
-
-if TYPE_CHECKING:
-    from tabatlas.learners.incontext.learner import Context
+from tabatlas.core.machine import thread_count
+from tabatlas.core.runtime import Runtime
+from tabatlas.core.state import State
+from tabatlas.estimators.base import Classifies, Regresses, TableEstimator, training_data
+from tabatlas.estimators.inputs import as_seed
+from tabatlas.model.in_context import InContextModel
 
 
-class _InContext(TableEstimator):
-    _predictor: "Context"
+class InContextEstimator(TableEstimator):
+    """What `InContextRegressor` and `InContextClassifier` share, which is all but their ways to predict."""
+
+    model_: InContextModel
 
     def __init__(
         self,
@@ -37,16 +36,16 @@ class _InContext(TableEstimator):
     ) -> None:
         """
         Args:
-            checkpoint: "bundled", "tabicl-v2" (the official weights, from the Hugging Face hub) or a path.
-                "auto" takes the official weights where they can be had, else the bundled ones.
-            n_views: How many orders and scalings of the table are averaged.
-            precision: "float32", or "auto" for bfloat16 where the hardware has it and a trial agrees.
+            checkpoint: The weights: "bundled", "tabicl-v2" (the official ones, from the Hugging Face hub) or a path.
+                "auto" takes the official weights where they can be had, and otherwise the bundled ones.
+            n_views: How many views are averaged. A view is the table with its columns in one order and one scaling.
+            precision: "float32", or "auto" for bfloat16 where the hardware has it and a trial agrees with float32.
             max_context: The most rows that one view reads. A longer table is sampled, differently for each
-                view. None suits the weights and the device.
-            kinds: Column kinds that overrule the schema.
+                view. None chooses a number that suits the weights and the device.
+            kinds: Column kinds that overrule the schema, such as `{"Store": "category"}`.
             device: "auto", "cpu", "cuda" or "cuda:N".
-            n_jobs: Threads. None means every physical core.
-            random_state: Seeds the views and the samples.
+            n_jobs: The number of threads. None means every physical core.
+            random_state: The seed of the views and the samples.
         """
         self.checkpoint = checkpoint
         self.n_views = n_views
@@ -58,74 +57,90 @@ class _InContext(TableEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Encode the labelled rows as the context, once."""
+        """Take the labelled rows as the context. Nothing is trained.
+
+        Args:
+            X: A pandas, Polars or Arrow table, or a NumPy array. It may hold text, dates and missing values.
+            y: The target, with no missing values.
+
+        Returns:
+            The estimator itself.
+        """
+        from tabatlas.fitting.in_context import InContextOptions, fit_in_context  # Loads torch.
+
         if self.precision not in ("auto", "float32"):
             raise AtlasError(f"precision={self.precision!r} is unknown. Use 'auto' or 'float32'.")
-        for name, count in (
-            ("n_views", self.n_views),
-            ("max_context", 1 if self.max_context is None else self.max_context),
-        ):
-            if not isinstance(count, Integral) or count < 1:
-                raise AtlasError(f"{name}={count!r} is not a whole number above 0.")
-        return self._fit(X, y, None)
-
-    def _options(self, y: Any) -> Options:
-        return Options(is_regressor(self), self.kinds, purpose="context")
-
-    def _learn(self, prepared: Prepared, clock: Budget) -> "Context":
-        from tabatlas.learners.incontext.learner import Context, Settings  # Loads torch.
-        from tabatlas.learners.incontext.weights import find_weights
-
-        problem = prepared.problem
-        settings = Settings(self.n_views, None if self.precision == "auto" else False, self.max_context)
-        context = Context.fit(problem, problem.whole.train, find_weights(self.checkpoint, is_regressor(self)), settings)
-        if context.rows_a_view < len(problem.rows):
-            progress.warn(
-                f"Each view reads its own sample of {context.rows_a_view:,} of the {len(problem.rows):,} rows."
-            )
-        context.engine.warm()
-        return context
-
-    def _restore_predictor(self, state: State, runtime: Runtime) -> Predictor:
-        return find_learner("in-context").restore(state, runtime)
+        _check_count("n_views", self.n_views)
+        if self.max_context is not None:
+            _check_count("max_context", self.max_context)
+        bfloat16 = None if self.precision == "auto" else False
+        options = InContextOptions(self.n_views, self.max_context, bfloat16, self.kinds, as_seed(self.random_state))
+        runtime = Runtime(thread_count(self.n_jobs), self.device, self.checkpoint)
+        self._adopt(fit_in_context(training_data(X, y, is_regressor(self)), options, runtime))
+        return self
 
     def row_vectors(self, X: Any) -> np.ndarray:
-        """A vector for each row: the network's state after the row has read the context."""
-        return self._apply(X, lambda rows: self._predictor.vectors(rows))
+        """Give a vector for each row: the network's state after the row has read the context.
+
+        Args:
+            X: Rows with the columns that the model was fitted on.
+
+        Returns:
+            An array with a row for each row of `X`.
+        """
+        frame = self._frame(X)
+        return self.model_.apply(frame, self.model_.context.vectors)
 
     @property
     def checkpoint_(self) -> dict[str, str]:
-        """The name and the SHA-256 of the weights in use."""
+        """The `name` and the `sha256` of the weights in use."""
         check_is_fitted(self)
-        return {"name": self._predictor.engine.weights.name, "sha256": self._predictor.engine.weights.sha256}
+        weights = self.model_.context.engine.weights
+        return {"name": weights.name, "sha256": weights.sha256}
 
     @property
     def precision_(self) -> str:
-        """ "bfloat16" or "float32"."""
+        """The precision in use, which is "bfloat16" or "float32"."""
         check_is_fitted(self)
-        return "bfloat16" if self._predictor.engine.reduced else "float32"
+        return "bfloat16" if self.model_.context.engine.reduced else "float32"
+
+    def _restore(self, state: State, runtime: Runtime) -> None:
+        self._adopt(InContextModel.restore(state, runtime))
 
 
-class InContextClassifier(Classifies, _InContext):
+class InContextClassifier(Classifies, InContextEstimator):
     """Predicts any number of classes from labelled rows given as context, with frozen weights."""
 
-    _saved_as = "in-context-classifier"
+    saved_as = "in-context-classifier"
+    model_: InContextModel
 
 
-class InContextRegressor(Regresses, _InContext):
-    """Predicts a number, and its quantiles, from labelled rows given as context, with frozen weights."""
+class InContextRegressor(Regresses, InContextEstimator):
+    """Predicts a number, and its quantiles, from labelled rows given as context, with frozen weights.
 
-    _saved_as = "in-context-regressor"
+    Its intervals are the network's own quantiles. Unlike `AtlasRegressor`'s, they are not calibrated on held-out rows.
+    """
+
+    saved_as = "in-context-regressor"
+    model_: InContextModel
 
     def predict_quantiles(self, X: Any, quantiles: Sequence[float] = (0.1, 0.5, 0.9)) -> np.ndarray:
-        """(rows, quantiles), in the target's units."""
+        """Predict quantiles of the target.
+
+        Args:
+            X: Rows with the columns that the model was fitted on.
+            quantiles: Numbers between 0 and 1.
+
+        Returns:
+            An array with a row for each row of `X` and a column for each quantile, in the target's units.
+        """
         levels = np.atleast_1d(np.asarray(quantiles, dtype=np.float64))
         if levels.ndim != 1 or not len(levels) or not ((levels > 0) & (levels < 1)).all():
             raise AtlasError(f"quantiles={quantiles!r} must be numbers between 0 and 1, such as [0.1, 0.9].")
-        standardised = self._apply(X, lambda rows: self._predictor.quantiles(rows, levels))
-        return self._task.unscale(standardised)
+        frame = self._frame(X)
+        return self.model_.predict_quantiles(frame, levels)
 
-    def _bounds(self, rows: Rows, coverage: float, with_prediction: bool) -> np.ndarray:
-        """The central quantiles. Unlike `AtlasRegressor`'s, they are not calibrated on held-out rows."""
-        bounds = self._predictor.quantiles(rows, np.array([1 - coverage, 1 + coverage]) / 2)
-        return np.insert(bounds, 1, self._predictor.predict(rows)[:, 0], axis=1) if with_prediction else bounds
+
+def _check_count(name: str, count: object) -> None:
+    if not isinstance(count, Integral) or int(count) < 1:
+        raise AtlasError(f"{name}={count!r} is not a whole number above 0.")

@@ -1,4 +1,4 @@
-"""The door: tables, targets and weights from any library, checked and made plain."""
+"""Tables, targets and weights from any library, checked and made plain."""
 
 from typing import Any
 
@@ -14,16 +14,19 @@ from tabatlas.tables.target import read_numbers
 
 def as_table(X: Any) -> tuple[pd.DataFrame, bool]:
     """The rows as a DataFrame, and whether they came with column names. An array's columns are 0, 1, ..."""
-    if (frame := as_pandas(X)) is not None:
+    frame = as_pandas(X)
+    if frame is not None:
         return frame, True
-    if type(X) is dict:  # Columns, or the cells of one row.
-        return (pd.DataFrame(X) if any(map(np.ndim, X.values())) else pd.DataFrame([X], dtype=object)), True
+    if type(X) is dict:
+        holds_columns = any(np.ndim(value) for value in X.values())  # Otherwise it holds the cells of one row.
+        return pd.DataFrame(X) if holds_columns else pd.DataFrame([X], dtype=object), True
     if isinstance(X, list | tuple):
         if X and isinstance(X[0], dict):
             return pd.DataFrame(X, dtype=object), True
         if np.asarray(X).dtype.kind == "U":  # NumPy would turn the numbers beside a string into text.
             X = np.array(X, dtype=object)
-    return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0), copy=False), False
+    array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+    return pd.DataFrame(array, copy=False), False
 
 
 def as_target(y: Any, rows: int, regression: bool) -> np.ndarray:
@@ -31,20 +34,30 @@ def as_target(y: Any, rows: int, regression: bool) -> np.ndarray:
     if y is None:
         raise AtlasError("fit requires y to be passed, but the target y is None.")
     values = np.asarray(y)
-    values = column_or_1d(values, warn=True) if values.ndim != 1 or values.dtype.kind == "c" else values
+    if values.ndim != 1 or values.dtype.kind == "c":
+        values = column_or_1d(values, warn=True)
     if len(values) != rows:
         raise AtlasError(f"X has {rows:,} rows and y has {len(values):,}. They must match.")
     if regression:
         values = read_numbers(y if isinstance(y, pd.Series) else pd.Series(values, name="y"))
-    if gaps := int((~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)).sum()):
-        raise AtlasError(f"The target y is missing (NaN) or infinite in {gaps:,} rows. Leave those rows out.")
-    if not regression:
-        if values.dtype == object and not all(isinstance(label, str) for label in pd.unique(values)):
-            values = pd.Series(values).infer_objects().to_numpy()
-        if values.dtype == object and len(types := {type(label).__name__ for label in pd.unique(values)}) > 1:
+    is_missing = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
+    if is_missing.any():
+        raise AtlasError(
+            f"The target y is missing (NaN) or infinite in {is_missing.sum():,} rows. Leave those rows out."
+        )
+    return values if regression else _as_labels(values)
+
+
+def _as_labels(values: np.ndarray) -> np.ndarray:
+    if values.dtype == object and not all(isinstance(label, str) for label in pd.unique(values)):
+        values = pd.Series(values).infer_objects().to_numpy()
+    if values.dtype == object:
+        types = {type(label).__name__ for label in pd.unique(values)}
+        if len(types) > 1:
             raise AtlasError(f"The class labels are of mixed types ({', '.join(sorted(types))}). Make them all text.")
-        if values.dtype.kind == "f":
-            check_classification_targets(np.unique(values).repeat(3))
+    if values.dtype.kind == "f":
+        # scikit-learn refuses fractions in its own words. The repeats keep it from warning that classes look unique.
+        check_classification_targets(np.unique(values).repeat(3))
     return values
 
 

@@ -60,7 +60,8 @@ def make_server(listener: socket.socket, checkpoint: str, model: Any) -> uvicorn
     app.exception_handler(AtlasError)(lambda _, error: _refusal(422, str(error)))
     app.exception_handler(RequestValidationError)(lambda _, error: _refusal(422, _first_fault(error)))
     template = Environment(loader=FileSystemLoader(_FOLDERS), autoescape=True).get_template("guide.html")
-    page = template.render(has_model=model is not None, target=getattr(model, "target_name_", None) or "the target")
+    target_name = None if model is None else model.target_name_
+    page = template.render(has_model=model is not None, target=target_name or "the target")
     app.get("/")(lambda: HTMLResponse(page))
 
     @app.get("/assets/{name}")
@@ -71,7 +72,7 @@ def make_server(listener: socket.socket, checkpoint: str, model: Any) -> uvicorn
     for name, (request, function) in _ENDPOINTS.items():
         _route(app, name, request, lambda asked, function=function: _chapter(function)(asked, checkpoint))
     if model is not None:
-        own = cache(lambda: _chapter("own.OwnModel")(model))
+        own = cache(lambda: _chapter("own.OwnModel")(model.model_, model.diagnostics_))
         _route(app, "model", requests.Request, lambda _: own().form())
         _route(app, "model/maps", requests.Request, lambda _: own().maps())
         _route(app, "model/predict", requests.Row, lambda asked: own().predict(asked.cells))
@@ -98,7 +99,8 @@ def _guard(port: int) -> Callable[[Request, Callable[[Request], Awaitable[Respon
     hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
 
     async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-        host, length = request.headers.get("host"), request.headers.get("content-length", "")
+        host = request.headers.get("host")
+        length = request.headers.get("content-length", "")
         if host not in hosts or request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return _refusal(403, "The explorer answers only its own page.")
         bounded = length.isdecimal() and int(length) <= _MOST_BYTES and "transfer-encoding" not in request.headers

@@ -1,1 +1,1 @@
-"""Typed columns turned into numbers: codes, scalings, target statistics and spelling vectors."""
+"""Typed columns turned into numbers: codes, scalings, target statistics and character n-gram features."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.tables.dates import DAY
 
 CYCLES = {"weekday": 7, "month": 12, "day": 31, "hour": 24}

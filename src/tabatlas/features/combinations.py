@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.features.rows import Fields
 from tabatlas.features.statistics import InnerFolds, level_means
 
@@ -100,7 +100,7 @@ def choose_groups(fields: Fields, codes: np.ndarray, wide: int, most: int, rng: 
     and a triple must be three of them. The target plays no part, so the choice cannot flatter a validation score.
     """
     wide_columns = [i for i, field in enumerate(fields.codes) if field.levels > wide]
-    wide_categories = {i for i in wide_columns if not fields.codes[i].twin}
+    wide_categories = {i for i in wide_columns if not fields.codes[i].also_number}
     usable = [i for i, field in enumerate(fields.codes) if field.levels <= wide or i in wide_categories]
     usable.sort(key=lambda i: -fields.codes[i].levels)
     usable = usable[: defaults.COMBINATION_MAX_COLUMNS]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.features.calendar import CYCLES, calendar_parts, useful_parts
 from tabatlas.features.ngrams import fit_ngrams, ngram_features
 from tabatlas.features.rows import CodeField, Fields, NumberField, Rows
@@ -37,11 +37,11 @@ class _Extras:
     """The result of `fit_ngrams`, if it gets character n-gram features."""
 
     def state(self) -> dict[str, Any]:
-        return {"parts": self.parts, "spelling": self.ngram_table}
+        return {"parts": self.parts, "ngrams": self.ngram_table}
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "_Extras":
-        return cls(parts=state["parts"], ngram_table=state["spelling"])
+        return cls(parts=state["parts"], ngram_table=state["ngrams"])
 
 
 class Encoder:
@@ -189,7 +189,7 @@ def _number_fields(source: int, column: Column, extras: _Extras) -> list[NumberF
     if extras.ngram_table is not None:
         components = extras.ngram_table.shape[1] - 1
         for index in range(components):
-            fields.append(NumberField(source, "spelling", f"spelling {index}"))
+            fields.append(NumberField(source, "ngram", f"spelling {index}"))
     return fields
 
 
@@ -198,10 +198,10 @@ def _code_fields(source: int, column: Column, extras: _Extras) -> list[CodeField
     fields = []
     if column.levels is not None:
         levels = len(column.levels.labels) + 1
-        fields.append(CodeField(source, levels, twin=column.kind == "both", own_effects=column.own_effects))
+        fields.append(CodeField(source, levels, also_number=column.kind == "both", own_effects=column.own_effects))
     for part in extras.parts:
         if part in CYCLES:
-            fields.append(CodeField(source, CYCLES[part] + 1, twin=True))
+            fields.append(CodeField(source, CYCLES[part] + 1, also_number=True))
     return fields
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 
 # Saved models depend on these five values.
 _BUCKETS = 1 << 13

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 
 _ROW_AXIS = -2
 

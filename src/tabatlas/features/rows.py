@@ -36,8 +36,8 @@ class NumberField:
 
     source: int
     """The position, among the schema's used columns, of the column that this one was made from."""
-    role: Literal["value", "calendar", "spelling"]
-    """Whether it is that column's own value, a part of its date, or ("spelling") a character n-gram feature."""
+    role: Literal["value", "calendar", "ngram"]
+    """Whether it is that column's own value, a part of its date, or a character n-gram feature."""
     part: str = ""
     """The name of the calendar part or the n-gram feature, such as "weekday" or "spelling 0"."""
 
@@ -50,12 +50,12 @@ class CodeField:
     """The position, among the schema's used columns, of the column that this one was made from."""
     levels: int
     """The number of possible codes, including 0 for an unseen level. Every code is below it."""
-    twin: bool
+    also_number: bool
     """Whether `Rows.numbers` holds the same values as a number, as for a weekday or a column of the kind "both"."""
     own_effects: bool = False
     """Whether single values are known to affect the target in ways that their order does not explain.
 
-    This matters only where `twin` is true: it says that the codes are worth using beside the number.
+    This matters only where `also_number` is true: it says that the codes are worth using beside the number.
     """
 
 

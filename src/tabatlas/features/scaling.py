@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 
 # Saved models depend on these two values.
 _KNOTS = 65
@@ -26,11 +26,11 @@ class Scaler:
     """Each column's standard deviation."""
     ranked: list[int]
     """The positions of the columns that get a rank as well as a z-score."""
-    gappy: list[int]
+    with_gaps: list[int]
     """The positions of the columns that get an indicator, which is 1 where the value is missing."""
 
     @classmethod
-    def fit(cls, numbers: np.ndarray, ranked: list[int], gappy: list[int]) -> "Scaler":
+    def fit(cls, numbers: np.ndarray, ranked: list[int], with_gaps: list[int]) -> "Scaler":
         step = max(1, len(numbers) // defaults.SCALING_SAMPLE_ROWS)
         sample = numbers[::step].astype(np.float64)
         width = sample.shape[1]
@@ -42,7 +42,7 @@ class Scaler:
             if len(known):
                 knots[index] = _knots(known)
                 mean[index], spread[index] = _robust_mean_and_spread(known)
-        return cls(knots[ranked], mean, spread, ranked, gappy)
+        return cls(knots[ranked], mean, spread, ranked, with_gaps)
 
     def __call__(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the z-scores followed by the missing-value indicators, and the ranks, which lie in [0, 1]."""
@@ -51,7 +51,7 @@ class Scaler:
 
         z = (filled - self.mean) / self.spread
         clipped = z / np.sqrt(1 + np.square(z / _SOFT_LIMIT))
-        scaled = np.hstack([clipped, missing[:, self.gappy]], dtype=np.float32)
+        scaled = np.hstack([clipped, missing[:, self.with_gaps]], dtype=np.float32)
 
         knot_ranks = np.arange(_KNOTS) / (_KNOTS - 1)
         ranks = np.empty((len(numbers), len(self.ranked)), np.float32)
@@ -65,7 +65,7 @@ class Scaler:
             "mean": self.mean,
             "spread": self.spread,
             "ranked": self.ranked,
-            "gappy": self.gappy,
+            "gappy": self.with_gaps,
         }
 
     @classmethod
@@ -75,7 +75,7 @@ class Scaler:
             mean=state["mean"],
             spread=state["spread"],
             ranked=state["ranked"],
-            gappy=state["gappy"],
+            with_gaps=state["gappy"],
         )
 
 

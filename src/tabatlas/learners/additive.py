@@ -5,59 +5,74 @@ It is at its best where trees and networks are at their worst: on noisy tables, 
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from tabatlas.core.machine import memory_objection, one_blas_thread
-from tabatlas.core.workers import spread
+from tabatlas import defaults
+from tabatlas.core.deadline import Deadline
+from tabatlas.core.machine import one_blas_thread
+from tabatlas.core.runtime import Runtime
+from tabatlas.core.state import State
 from tabatlas.features.combinations import Group, find_keys, group_keys
 from tabatlas.features.rows import Rows
 from tabatlas.features.scaling import Scaler
 from tabatlas.learners.backfitting import Design, backfit
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, Split, State
-from tabatlas.learners.tree_inputs import WIDE, plan_inputs
+from tabatlas.learners.base import Fitted, Learner, Predictor, fit_each_split
+from tabatlas.learners.problem import Problem
+from tabatlas.learners.tree_inputs import affordable_combinations, choose_columns, estimated_width
+from tabatlas.validation.value import Split
 
-_MOST_CURVED = 40
-_MOST_ROWS = 200_000
-"""These settle the curves. The levels' effects then learn from all the rows."""
-_PIECE = 50_000
+_PIECE_ROWS = 50_000
 
 
 @dataclass(frozen=True)
 class _Basis:
-    """The dense columns: a constant, scaled numbers, `bins` ramps for each ranked number, and one-hot short codes."""
+    """The dense columns: a constant, the scaled numbers, `bins` ramps for each curve, and one-hot short codes.
+
+    `short` lists the one-hot columns as (position, levels).
+    """
 
     scaler: Scaler
     bins: int
     short: list[tuple[int, int]]
 
     def __call__(self, rows: Rows) -> np.ndarray:
-        z, ranks = self.scaler(rows.numbers)
-        ramps = (
-            np.clip(ranks[:, :, None] * self.bins - np.arange(self.bins, dtype=np.float32), 0, 1) - ranks[:, :, None]
-        )
-        flags = (rows.codes[:, [index]] == np.arange(1, levels) for index, levels in self.short)
-        return np.hstack(
-            [np.ones((len(rows), 1)), z, ramps.reshape(len(rows), ranks.shape[1] * self.bins), *flags], dtype=np.float32
-        )
+        scaled, ranks = self.scaler(rows.numbers)
+        ranks = ranks[:, :, None]
+        # Each ramp rises over one bin of the ranks. The straight line is taken out, since it has a column of its own.
+        ramps = np.clip(ranks * self.bins - np.arange(self.bins, dtype=np.float32), 0, 1) - ranks
+        ramps = ramps.reshape(len(rows), ranks.shape[1] * self.bins)
+        one_hot = [rows.codes[:, [index]] == np.arange(1, levels) for index, levels in self.short]
+        return np.hstack([np.ones((len(rows), 1)), scaled, ramps, *one_hot], dtype=np.float32)
 
     def times(self, rows: Rows, slopes: np.ndarray) -> np.ndarray:
-        """Without BLAS, whose threads would go on spinning while the next learner works."""
-        pieces, by_output = (rows[start : start + _PIECE] for start in range(0, len(rows), _PIECE)), slopes.T.copy()
+        """The product with `slopes`. It avoids BLAS, whose threads would go on spinning into the next learner."""
+        by_output = slopes.T.copy()
+        pieces = (rows[start : start + _PIECE_ROWS] for start in range(0, len(rows), _PIECE_ROWS))
         return np.vstack([np.einsum("ij,kj->ik", self(piece), by_output) for piece in pieces])
 
     def priors(self) -> np.ndarray:
-        """Which prior each column is under. All the straight lines share one."""
-        lines = len(self.scaler.mean) + len(self.scaler.gappy)
-        sizes = [1, lines, *[self.bins] * len(self.scaler.ranked), *(levels - 1 for _, levels in self.short)]
+        """Which prior each column is under. Each curve and category has its own; all straight lines share one."""
+        lines = len(self.scaler.mean) + len(self.scaler.with_gaps)
+        curves = [self.bins] * len(self.scaler.ranked)
+        categories = [levels - 1 for _, levels in self.short]
+        sizes = [1, lines, *curves, *categories]
         return np.repeat(np.arange(len(sizes)), sizes)
+
+    def state(self) -> State:
+        return {"scaler": self.scaler.state(), "bins": self.bins, "short": self.short}
+
+    @classmethod
+    def restore(cls, state: State) -> "_Basis":
+        return cls(Scaler.restore(state["scaler"]), state["bins"], state["short"])
 
 
 @dataclass(frozen=True)
 class Effects(Predictor):
-    """For each group of wide columns: its sorted `keys`, and their effects with a last row of zeros for others."""
+    """For each group of wide columns it has the sorted `keys`, and a table of effects whose last row is zeros."""
 
     basis: _Basis
     slopes: np.ndarray
@@ -72,92 +87,137 @@ class Effects(Predictor):
             margins += table[find_keys(known, rows.codes, group)]
         if self.regression:
             return margins
-        chances = expit(np.hstack([-margins, margins]) if margins.shape[1] == 1 else margins) + 1e-9
-        return chances / chances.sum(1, keepdims=True)
+        if margins.shape[1] == 1:
+            margins = np.hstack([-margins, margins])
+        probabilities = expit(margins) + 1e-9
+        return probabilities / probabilities.sum(1, keepdims=True)
 
     def state(self) -> State:
-        return vars(self) | {"basis": vars(self.basis) | {"scaler": vars(self.basis.scaler)}}
+        return {
+            "basis": self.basis.state(),
+            "slopes": self.slopes,
+            "groups": self.groups,
+            "keys": self.keys,
+            "tables": self.tables,
+            "regression": self.regression,
+        }
 
 
+@dataclass(frozen=True)
 class Additive(Learner):
-    """Classes are fitted one against the rest."""
+    """Classes are fitted one against the rest.
 
+    Attributes:
+        curve_rows: How many rows settle the curves. The effects of wide columns then learn from all the rows.
+        combinations: The most pairs and triples of category columns that get effects.
+    """
+
+    name = "additive"
     spreads_splits = True
 
-    def objection(self, problem: Problem) -> str | None:
-        rows, width = min(len(problem.rows), _MOST_ROWS), _width(problem)
-        return memory_objection(100 * len(problem.rows) + 12 * rows * width + 32 * width**2)
+    curve_rows: int
+    combinations: int
 
-    def suits(self, problem: Problem) -> bool:
-        return problem.task.outputs <= 12 and _width(problem) <= 1000
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        rows = int(min(problem.n_rows, defaults.ADDITIVE_MAX_ROWS) * min(effort, 1))
+        rows = min(max(rows, defaults.ADDITIVE_MIN_ROWS), problem.n_rows)
+        return cls(curve_rows=rows, combinations=affordable_combinations(problem, effort))
 
-    def cost(self, problem: Problem) -> float:
-        rows, width, outputs = min(len(problem.rows), _MOST_ROWS), _width(problem), problem.task.outputs
-        fits = (len(problem.splits) + 1) * (outputs if outputs > 2 else 1)
-        return fits * (
-            0.005
-            + rows * (3e-6 + 1e-8 * width + 2e-11 * width**2)
-            + 3e-10 * width**3
-            + 3e-6 * (len(problem.rows) - rows)
-        )
+    def seconds(self, problem: Problem) -> float:
+        terms = count_terms(problem)
+        fits = (len(problem.splits) + 1) * problem.task.margins
+        curves = self.curve_rows * terms * (defaults.COST_ADDITIVE_CELL + defaults.COST_ADDITIVE_PRODUCT * terms)
+        solving = defaults.COST_ADDITIVE_SOLVE * terms**3
+        wide_terms = estimated_width(problem, self.combinations) - problem.n_inputs
+        effects = defaults.COST_ADDITIVE_EFFECT * problem.n_rows * (wide_terms + 1)
+        return fits * (defaults.COST_ADDITIVE_FIT + curves + solving + effects)
 
-    def fit(self, problem: Problem, budget: Budget) -> Fitted:
-        groups = plan_inputs(problem, budget.effort).groups
-        size = max(int(min(len(problem.rows), _MOST_ROWS) * min(budget.effort, 1)), 5000)
-        *models, final = spread("additive", partial(_fit, groups, size), problem, [*problem.splits, problem.whole])
-        held_out = [
-            model.predict(problem.rows[split.valid]) for model, split in zip(models, problem.splits, strict=True)
-        ]
-        return Fitted(final, np.vstack(held_out), models[-1])
+    def memory(self, problem: Problem) -> int:
+        """The rows' margins and codes, three copies of the dense block, and four of its square."""
+        terms = count_terms(problem)
+        return 100 * problem.n_rows + 12 * self.curve_rows * terms + 32 * terms**2
 
-    def restore(self, state: State, runtime: Runtime) -> Effects:
-        basis = _Basis(**state["basis"] | {"scaler": Scaler(**state["basis"]["scaler"])})
-        return Effects(basis, *(state[name] for name in ("slopes", "groups", "keys", "tables", "regression")))
+    def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
+        groups = choose_columns(problem, self.combinations).groups
+        return fit_each_split(self.name, partial(_fit_split, groups, self.curve_rows), problem)
+
+    @classmethod
+    def restore(cls, state: State, runtime: Runtime) -> Effects:
+        basis = _Basis.restore(state["basis"])
+        return Effects(basis, state["slopes"], state["groups"], state["keys"], state["tables"], state["regression"])
 
 
-def _shape(problem: Problem) -> tuple[list[int], int, list[tuple[int, int]]]:
-    """The numbers that get a curve, the bins of one, and the short code columns."""
+class _Terms(NamedTuple):
+    """The numbers that get a curve, the bins of a curve, and the short code columns as (position, levels)."""
+
+    curved: list[int]
+    bins: int
+    short: list[tuple[int, int]]
+
+
+def _choose_terms(problem: Problem) -> _Terms:
     fields = problem.fields
-    curved = [i for i, field in enumerate(fields.numbers) if field.role != "spelling"][:_MOST_CURVED]
-    short = [(i, field.levels) for i, field in enumerate(fields.codes) if field.levels <= WIDE]
-    return curved, int(np.clip(len(problem.rows) ** (1 / 3) / 2, 3, 12)), short
+    curved = [index for index, field in enumerate(fields.numbers) if field.role != "ngram"]
+    bins = int(np.clip(problem.n_rows ** (1 / 3) / defaults.ADDITIVE_BINS_DIVISOR, *defaults.ADDITIVE_BINS_RANGE))
+    short = [
+        (index, field.levels) for index, field in enumerate(fields.codes) if field.levels <= defaults.WIDE_COLUMN_LEVELS
+    ]
+    return _Terms(curved[: defaults.ADDITIVE_MAX_CURVES], bins, short)
 
 
-def _width(problem: Problem) -> int:
-    curved, bins, short = _shape(problem)
-    return len(problem.fields.numbers) + len(curved) * bins + sum(levels for _, levels in short)
+def count_terms(problem: Problem) -> int:
+    """About how many dense columns the model has. Its cost grows with the square of this."""
+    terms = _choose_terms(problem)
+    return len(problem.fields.numbers) + len(terms.curved) * terms.bins + sum(levels for _, levels in terms.short)
 
 
 @one_blas_thread()
-def _fit(groups: list[Group], size: int, problem: Problem, split: Split) -> Effects:
-    train, task = problem.sample(split.train, size), problem.task
-    rows, (curved, bins, short) = problem.rows[train], _shape(problem)
-    basis = _Basis(
-        Scaler.fit(rows.numbers, curved, np.flatnonzero(np.isnan(rows.numbers).any(0)).tolist()), bins, short
-    )
-    design, keys = _design(problem, train, groups, basis(rows), basis.priors())
-    solved = [backfit(design, y, task.is_regression) for y in _targets(problem, train)]
-    if len(train) < len(split.train) and groups:
-        curves = basis.times(problem.rows[split.train], np.stack([slopes for slopes, *_ in solved], 1))
-        design, keys = _design(problem, split.train, groups, np.ones((len(curves), 2), np.float32), np.zeros(2, int))
-        for own, curve, y in zip(solved, curves.T, _targets(problem, split.train), strict=True):
-            design.dense[:, 1] = curve
-            (shift, scale), *own[1:] = backfit(design, y, task.is_regression)
-            own[0] = scale * own[0] + shift * (basis.priors() == 0)
-    slopes, *tables = (np.stack(parts, 1) for parts in zip(*solved, strict=True))
-    return Effects(basis, slopes, groups, keys, tables, task.is_regression)
+def _fit_split(groups: list[Group], curve_rows: int, problem: Problem, split: Split) -> Effects:
+    regression = problem.task.is_regression
+    sample = problem.sample(split.train, curve_rows)
+    rows = problem.rows[sample]
+    terms = _choose_terms(problem)
+    with_gaps = np.flatnonzero(np.isnan(rows.numbers).any(0)).tolist()
+    basis = _Basis(Scaler.fit(rows.numbers, terms.curved, with_gaps), terms.bins, terms.short)
+
+    codes, keys = _group_codes(problem, sample, groups)
+    design = Design(basis(rows), basis.priors(), codes, problem.loss_weights[sample])
+    solutions = [backfit(design, y, regression) for y in _targets(problem, sample)]
+    slopes, *tables = _by_output(solutions)
+    model = Effects(basis, slopes, groups, keys, tables, regression)
+    if groups and len(sample) < len(split.train):
+        return _with_effects_from(model, problem, split.train)
+    return model
 
 
-def _design(
-    problem: Problem, train: np.ndarray, groups: list[Group], dense: np.ndarray, priors: np.ndarray
-) -> tuple[Design, list[np.ndarray]]:
-    """With each group's sorted keys."""
+def _with_effects_from(model: Effects, problem: Problem, train: np.ndarray) -> Effects:
+    """The model with its groups' effects learned again from these rows. Its curves are only shifted and scaled."""
+    curves = model.basis.times(problem.rows[train], model.slopes)
+    is_constant = model.basis.priors() == 0
+    codes, keys = _group_codes(problem, train, model.groups)
+    solutions = []
+    for slopes, curve, y in zip(model.slopes.T, curves.T, _targets(problem, train), strict=True):
+        dense = np.column_stack([np.ones(len(train)), curve]).astype(np.float32)
+        design = Design(dense, np.zeros(2, int), codes, problem.loss_weights[train])
+        (shift, scale), *tables = backfit(design, y, model.regression)
+        solutions.append([scale * slopes + shift * is_constant, *tables])
+    slopes, *tables = _by_output(solutions)
+    return Effects(model.basis, slopes, model.groups, keys, tables, model.regression)
+
+
+def _group_codes(problem: Problem, train: np.ndarray, groups: list[Group]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """For each group of columns: a code for each row's combination of levels, and the sorted keys of the codes."""
     coded = [pd.factorize(group_keys(problem.rows.codes, group)[train], sort=True) for group in groups]
-    return Design(dense, priors, [codes for codes, _ in coded], problem.loss_weights[train]), [
-        keys for _, keys in coded
-    ]
+    return [codes for codes, _ in coded], [keys for _, keys in coded]
 
 
 def _targets(problem: Problem, train: np.ndarray) -> np.ndarray:
-    """Of two classes, the second alone."""
-    return problem.task.as_numbers(problem.y[train]).T[problem.task.outputs == 2 :]
+    """One row for each margin to learn. Of two classes, that is the second alone."""
+    targets = problem.task.as_numbers(problem.y[train]).T
+    return targets[1:] if problem.task.outputs == 2 else targets
+
+
+def _by_output(solutions: list[list[np.ndarray]]) -> list[np.ndarray]:
+    """The margins' solutions side by side: each part as an array with one column for each margin."""
+    return [np.stack(parts, 1) for parts in zip(*solutions, strict=True)]

@@ -1,11 +1,16 @@
 """The baseline: guess the average, whatever the row."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from tabatlas.core.deadline import Deadline
+from tabatlas.core.runtime import Runtime
+from tabatlas.core.state import State
 from tabatlas.features.rows import Rows
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, State
+from tabatlas.learners.base import Fitted, Learner, Predictor
+from tabatlas.learners.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -19,27 +24,38 @@ class Constant(Predictor):
         return {"outputs": self.outputs}
 
 
+@dataclass(frozen=True)
 class Average(Learner):
     """The mean or the class shares; the median, for a metric of absolute errors."""
 
-    def cost(self, problem: Problem) -> float:
-        return 1e-3
+    name = "average"
 
-    def fit(self, problem: Problem, budget: Budget) -> Fitted:
-        *guesses, final = (Constant(_best_guess(problem, split.train)) for split in (*problem.splits, problem.whole))
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        return cls()
+
+    def seconds(self, problem: Problem) -> float:
+        return 0.0
+
+    def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
+        fold_models = [_best_guess(problem, split.train) for split in problem.splits]
         held_out = [
-            guess.predict(problem.rows[split.valid]) for guess, split in zip(guesses, problem.splits, strict=True)
+            np.tile(model.outputs, (len(split.valid), 1))
+            for model, split in zip(fold_models, problem.splits, strict=True)
         ]
-        return Fitted(final, np.vstack(held_out), guesses[-1])
+        final = _best_guess(problem, problem.validation.all_rows.train)
+        return Fitted(final, np.vstack(held_out), fold_models[-1])
 
-    def restore(self, state: State, runtime: Runtime) -> Constant:
+    @classmethod
+    def restore(cls, state: State, runtime: Runtime) -> Constant:
         return Constant(state["outputs"])
 
 
-def _best_guess(problem: Problem, rows: np.ndarray) -> np.ndarray:
-    y, weights = problem.y[rows], problem.loss_weights[rows]
+def _best_guess(problem: Problem, rows: np.ndarray) -> Constant:
+    y = problem.y[rows]
+    weights = problem.loss_weights[rows]
     if problem.task.loss == "absolute":
-        return np.quantile(y, [0.5], weights=weights, method="inverted_cdf")
+        return Constant(np.quantile(y, [0.5], weights=weights, method="inverted_cdf"))
     if problem.task.loss == "squared":
-        return np.array([np.average(y, weights=weights)])
-    return np.bincount(y, weights, problem.task.outputs) / weights.sum()
+        return Constant(np.array([np.average(y, weights=weights)]))
+    return Constant(np.bincount(y, weights, problem.task.outputs) / weights.sum())

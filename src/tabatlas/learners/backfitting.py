@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, logit
 
-from tabatlas import defaults_networks as defaults
+from tabatlas import defaults
 
 _INTERCEPT_PENALTY = 1e-6
 _LEVEL_PENALTY_RANGE = (1e-6, 1e6)

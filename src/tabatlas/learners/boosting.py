@@ -1,32 +1,26 @@
 """The `lightgbm` learner: boosted trees on numbers, short category columns and target statistics."""
 
 import math
-import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Self
 
 import lightgbm as lgb
 import numpy as np
-from scipy.special import expit, softmax
 
-from tabatlas.core import progress
-from tabatlas.core.machine import memory_objection
-from tabatlas.core.task import Task
+from tabatlas import defaults
+from tabatlas.core.deadline import CUT_BY_CLOCK, Deadline
+from tabatlas.core.runtime import Runtime
+from tabatlas.core.state import State
 from tabatlas.features.rows import Rows
-from tabatlas.learners.openmp import quieten_thread, safe_threads, trees_from_text, trees_to_text
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, Split, State
-from tabatlas.learners.tree_inputs import InputPlan, TreeInputs, bins_by_column, plan_inputs
+from tabatlas.learners.base import Fitted, Learner, Predictor
+from tabatlas.learners.boosting_rounds import BinnedSplit, Boosted, Stopping, as_outputs, boost
+from tabatlas.learners.openmp import reset_lightgbm, safe_threads, trees_from_text, trees_to_text
+from tabatlas.learners.problem import Problem
+from tabatlas.learners.tree_inputs import TreeInputs, affordable_combinations, choose_columns, estimated_width
 
-_EARLY, _LONGEST = 20, 60
-"""Lengths of training, in rounds times the learning rate."""
-_MANY_COLUMNS = 30
-
-
-def _outputs(margins: np.ndarray, regression: bool) -> np.ndarray:
-    if regression:
-        return margins
-    return np.hstack([expit(-margins), expit(margins)]) if margins.shape[1] == 1 else softmax(margins, axis=1)
+_OBJECTIVES = {"squared": "l2", "absolute": "l1", "cross_entropy": "binary"}
+_FEWEST_ROWS_FOR_THREADS = 64
 
 
 @dataclass(frozen=True)
@@ -39,145 +33,157 @@ class Trees(Predictor):
     threads: int
 
     def predict(self, rows: Rows) -> np.ndarray:
-        table, threads = self.inputs(rows), safe_threads(self.threads if len(rows) > 64 else 1)
-        margins = (booster.predict(table, raw_score=True, num_threads=threads) for booster in self.boosters)
-        return np.mean([_outputs(np.reshape(own, (len(rows), -1)), self.regression) for own in margins], axis=0)
+        matrix = self.inputs(rows)
+        threads = safe_threads(self.threads if len(rows) > _FEWEST_ROWS_FOR_THREADS else 1)
+        outputs = []
+        for booster in self.boosters:
+            margins = booster.predict(matrix, raw_score=True, num_threads=threads)
+            outputs.append(as_outputs(np.reshape(margins, (len(rows), -1)), self.regression))
+        return np.mean(outputs, axis=0)
 
     def state(self) -> State:
         trees = [trees_to_text(booster) for booster in self.boosters]
         return {"inputs": self.inputs.state(), "trees": trees, "regression": self.regression}
 
 
-class _Side:
-    """One split's rows, binned once for all the boosters that grow on them."""
-
-    def __init__(self, problem: Problem, split: Split, plan: InputPlan, settings: dict[str, Any]) -> None:
-        self.inputs, table = TreeInputs.fit(plan, problem, split.train)
-        self.train = lgb.Dataset(
-            table,
-            problem.y[split.train],
-            weight=problem.loss_weights[split.train],
-            categorical_feature=list(range(len(plan.short))),
-            params=settings | {"max_bin_by_feature": bins_by_column(problem, plan, table.shape[1])},
-        ).construct()
-        self.valid = self.inputs(problem.rows[split.valid])
-
-
-class _Grown(NamedTuple):
-    booster: lgb.Booster
-    witness: lgb.Booster
-    held_out: np.ndarray
-    rounds: int
-
-
-class _Grower:
-    """One split's booster, grown a few rounds at a time, with the running margins of its held-out rows."""
-
-    def __init__(self, side: _Side, settings: dict[str, Any]) -> None:
-        self.booster = lgb.Booster(settings, side.train)
-        self._valid, self._threads = side.valid, settings["num_threads"]
-        self.margins = np.zeros((len(side.valid), settings.get("num_class", 1)))
-
-    def first(self, rounds: int) -> lgb.Booster:
-        """The first rounds' trees, free of the training rows."""
-        return trees_from_text(trees_to_text(self.booster, rounds), trusted=True)
-
-    def grow(self, rounds: int) -> None:
-        done = self.booster.current_iteration()
-        for _ in range(rounds):
-            self.booster.update()
-        if len(self._valid) and self.booster.current_iteration() > done:
-            added = self.booster.predict(self._valid, done, raw_score=True, num_threads=self._threads)
-            self.margins = self.margins + np.reshape(added, self.margins.shape)
-
-
+@dataclass(frozen=True)
 class Boosting(Learner):
-    """All the splits and the final model grow in step, and stop where the pooled held-out error is least."""
+    """`options.LightGBM` describes the settings that users can choose. The others are these.
 
-    def objection(self, problem: Problem) -> str | None:
-        columns = len(problem.fields.numbers) + 2 * len(problem.fields.codes) + 16
-        return memory_objection(
-            len(problem.rows) * columns * (8 + 2 * len(problem.splits)) * min(problem.runtime.threads, 2)
+    Attributes:
+        combinations: The most pairs and triples of category columns that get target statistics.
+        patience: How long boosting goes on without a gain, in rounds times the learning rate.
+    """
+
+    name = "lightgbm"
+
+    num_leaves: int
+    learning_rate: float
+    min_child_samples: int
+    subsample: float
+    colsample_bytree: float
+    colsample_bynode: float
+    try_extra_trees: bool
+    combinations: int
+    n_estimators: int | None = None
+    max_depth: int | None = None
+    reg_lambda: float = defaults.LIGHTGBM_L2
+    patience: float = defaults.LIGHTGBM_PATIENCE
+
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        rows = problem.n_rows
+        by_tree = _share_of_columns(problem.n_inputs)
+        return cls(
+            num_leaves=int(np.clip(rows**0.5 / defaults.LIGHTGBM_LEAVES_DIVISOR, *defaults.LIGHTGBM_LEAVES_RANGE)),
+            learning_rate=_learning_rate(problem, effort),
+            min_child_samples=int(
+                np.clip(rows**0.5 / defaults.LIGHTGBM_LEAF_ROWS_DIVISOR, *defaults.LIGHTGBM_LEAF_ROWS_RANGE)
+            ),
+            subsample=defaults.TREES_SUBSAMPLE if rows >= defaults.TREES_SUBSAMPLE_MIN_ROWS else 1.0,
+            colsample_bytree=by_tree,
+            colsample_bynode=min(defaults.LIGHTGBM_COLUMNS_A_SPLIT / by_tree, 1.0),
+            try_extra_trees=rows < defaults.LIGHTGBM_EXTRA_TREES_MAX_ROWS * effort,
+            combinations=affordable_combinations(problem, effort),
         )
 
-    def cost(self, problem: Problem) -> float:
-        cells = len(problem.rows) * (len(problem.fields.numbers) + 3 * len(problem.fields.codes) + 10)
-        return (0.1 + cells * 5e-7) * (len(problem.splits) + 1) * _trees_a_round(problem.task) ** 0.7
+    @property
+    def most_rounds(self) -> int:
+        return self.n_estimators or math.ceil(defaults.LIGHTGBM_MAX_LENGTH / self.learning_rate)
 
-    def fit(self, problem: Problem, budget: Budget) -> Fitted:
-        splits, threads = [*problem.splits, problem.whole], problem.runtime.threads
-        plan, settings = plan_inputs(problem, budget.effort), _settings(problem, budget.effort)
-        settings["num_threads"] = safe_threads(max(1, threads // len(splits)))
-        with ThreadPoolExecutor(threads, initializer=quieten_thread) as pool:
-            sides = list(pool.map(lambda split: _Side(problem, split, plan, settings), splits))
-            before = budget.left
-            grown = [_grow(problem, sides, settings, budget, pool)]
-            # Trees that overfit early have met a noisy table. Random cuts do well there, and cost little.
-            noisy = grown[0].rounds * settings["learning_rate"] < _EARLY and len(problem.rows) < 1e5 * budget.effort
-            if noisy and 3 * budget.left >= 2 * before:
-                grown.append(_grow(problem, sides, settings | {"extra_trees": True}, budget, pool))
-        if problem.error(np.mean([each.held_out for each in grown], axis=0)) > problem.error(grown[0].held_out):
-            del grown[1:]
-        trees = Trees(sides[-1].inputs, [each.booster for each in grown], problem.task.is_regression, threads)
-        witness = replace(trees, inputs=sides[-2].inputs, boosters=[each.witness for each in grown])
-        rounds = " + ".join(f"{each.rounds:,}" for each in grown)
-        return Fitted(trees, np.mean([each.held_out for each in grown], axis=0), witness, f"{rounds} rounds")
+    def seconds(self, problem: Problem) -> float:
+        fits = len(problem.splits) + 1
+        width = estimated_width(problem, self.combinations)
+        rounds = min(self.most_rounds, defaults.COST_LIGHTGBM_LENGTH / self.learning_rate)
+        trees = fits * rounds * problem.task.margins**defaults.COST_CLASS_EXPONENT
+        columns = width * self.colsample_bytree + defaults.COST_LIGHTGBM_FIXED_COLUMNS
+        a_tree = columns * (defaults.COST_LIGHTGBM_ROW * problem.n_rows + defaults.COST_LIGHTGBM_LEAF * self.num_leaves)
+        return trees * a_tree + defaults.COST_LIGHTGBM_BINNING * fits * problem.n_rows * width
 
-    def restore(self, state: State, runtime: Runtime) -> Trees:
+    def memory(self, problem: Problem) -> int:
+        """The float matrices of the splits being binned at one time, and every split's bins."""
+        cells = problem.n_rows * (len(problem.fields.numbers) + 2 * len(problem.fields.codes) + 16)
+        return cells * (8 + 2 * len(problem.splits)) * min(problem.runtime.threads, 2)
+
+    def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
+        splits = [*problem.splits, problem.validation.all_rows]
+        threads = problem.runtime.threads
+        parameters = self._parameters(problem, safe_threads(max(1, threads // len(splits))))
+        columns = choose_columns(problem, self.combinations)
+        stopping = Stopping(self.most_rounds, self.patience / self.learning_rate, deadline)
+        with ThreadPoolExecutor(threads, initializer=reset_lightgbm) as pool:
+            binned = list(pool.map(lambda split: BinnedSplit(problem, split, columns, parameters), splits))
+            results = [boost(problem, binned, parameters, stopping, pool)]
+            if self._overfitted_early(results[0]):
+                results.append(boost(problem, binned, parameters | {"extra_trees": True}, stopping, pool))
+        cuts = (CUT_BY_CLOCK,) if any(result.cut_short for result in results) else ()
+        if problem.error(_mean_held_out(results)) > problem.error(results[0].held_out):
+            results = results[:1]
+        regression = problem.task.is_regression
+        return Fitted(
+            predictor=Trees(binned[-1].inputs, [result.final for result in results], regression, threads),
+            held_out=_mean_held_out(results),
+            fold_model=Trees(binned[-2].inputs, [result.fold_model for result in results], regression, threads),
+            note=" + ".join(f"{result.rounds:,}" for result in results) + " rounds",
+            cuts=cuts,
+        )
+
+    @classmethod
+    def restore(cls, state: State, runtime: Runtime) -> Trees:
         boosters = [trees_from_text(trees) for trees in state["trees"]]
         return Trees(TreeInputs.restore(state["inputs"]), boosters, state["regression"], runtime.threads)
 
+    def _overfitted_early(self, result: Boosted) -> bool:
+        """Trees that overfit early have met a noisy table. Random cut points do well there, and cost little."""
+        early = result.rounds * self.learning_rate < defaults.LIGHTGBM_EARLY_LENGTH
+        return self.try_extra_trees and early and not result.cut_short
 
-def _grow(
-    problem: Problem, sides: list[_Side], settings: dict[str, Any], budget: Budget, pool: ThreadPoolExecutor
-) -> _Grown:
-    growers, rate = [_Grower(side, settings) for side in sides], settings["learning_rate"]
-    rounds, least, best_rounds, best = 0, math.inf, 0, np.empty(0)
-    patience = 6 if problem.inner.ordered else 2  # A forecast's held-out error wanders.
-    stride = 2  # The first stride is short: it measures the pace.
-    while not rounds or (rounds < min(_LONGEST / rate, 1.25 * best_rounds + patience / rate) and stride > 0):
-        started = time.monotonic()
-        list(pool.map(_Grower.grow, growers, [stride] * len(growers)))
-        rounds, pace = rounds + stride, (time.monotonic() - started) / stride
-        outputs = _outputs(np.vstack([grower.margins for grower in growers]), problem.task.is_regression)
-        if (error := problem.error(outputs)) < least * (1 - 1e-4):
-            least, best_rounds, best = error, rounds, outputs
-        stride = int(min(10 + rounds // 10, 50, budget.left / (pace + 1e-9)))
-        progress.step("lightgbm", rounds * rate / _LONGEST)
-    # The final model has more rows than the others, and so bears a few more trees.
-    return _Grown(growers[-1].first(round(1.1 * best_rounds)), growers[-2].first(best_rounds), best, best_rounds)
+    def _parameters(self, problem: Problem, threads: int) -> dict[str, Any]:
+        """The settings under LightGBM's native names."""
+        task = problem.task
+        rows_a_group = problem.n_rows / defaults.LIGHTGBM_LEVEL_ROWS_DIVISOR
+        parameters = {
+            "objective": _OBJECTIVES[task.loss],
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.num_leaves,
+            "max_depth": self.max_depth or -1,
+            "min_data_in_leaf": self.min_child_samples,
+            "min_data_in_bin": 1 if problem.n_rows < defaults.LIGHTGBM_SHARED_BINS_MIN_ROWS else 3,
+            "lambda_l2": self.reg_lambda,
+            "feature_fraction": self.colsample_bytree,
+            "feature_fraction_bynode": self.colsample_bynode,
+            "bagging_fraction": self.subsample,
+            "bagging_freq": 1,
+            "max_cat_to_onehot": defaults.LIGHTGBM_ONE_HOT_LEVELS,
+            "min_data_per_group": int(np.clip(rows_a_group, *defaults.LIGHTGBM_LEVEL_ROWS_RANGE)),
+            "feature_pre_filter": False,
+            "metric": "none",
+            "seed": problem.seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": threads,
+            "verbosity": -1,
+        }
+        if task.outputs > 2:
+            parameters |= {"objective": "multiclass", "num_class": task.outputs}
+        return parameters
 
 
-def _trees_a_round(task: Task) -> int:
-    return task.outputs if task.outputs > 2 else 1
+def _learning_rate(problem: Problem, effort: float) -> float:
+    """More effort means smaller steps. Many rows, classes or columns make a round costly, and so mean larger ones."""
+    rate = defaults.LIGHTGBM_LEARNING_RATE * (1 + problem.n_rows / defaults.LIGHTGBM_RATE_ROWS) ** 0.5
+    rate *= problem.task.margins**defaults.LIGHTGBM_RATE_EXPONENT
+    rate /= effort
+    rate *= max(1, problem.n_inputs / defaults.LIGHTGBM_RATE_COLUMNS) ** defaults.LIGHTGBM_RATE_EXPONENT
+    return float(np.clip(rate, *defaults.LIGHTGBM_RATE_RANGE))
 
 
-def _settings(problem: Problem, effort: float) -> dict[str, Any]:
-    rows, task = len(problem.rows), problem.task
-    rate = 0.05 * (1 + rows / 200_000) ** 0.5 * _trees_a_round(task) ** 0.3 / effort
-    objective: dict[str, Any] = {"objective": {"squared": "l2", "absolute": "l1", "cross_entropy": "binary"}[task.loss]}
-    if task.outputs > 2:
-        objective = {"objective": "multiclass", "num_class": task.outputs}
-    # A column that a tree has left out costs it nothing, while one that only a node has left out is still counted.
-    columns = len(problem.fields.numbers) + len(problem.fields.codes)
-    by_tree = 1.0 if columns <= _MANY_COLUMNS else float(np.clip((40 / columns) ** 0.5, 0.2, 0.6))
-    rate *= max(1, columns / 100) ** 0.3
-    return objective | {
-        "learning_rate": min(max(rate, 0.01), 0.3),
-        "num_leaves": int(np.clip(rows**0.5 / 3, 8, 63)),
-        "min_data_in_leaf": int(np.clip(rows**0.5 / 5, 1, 50)),
-        "min_data_in_bin": 1 if rows < 200 else 3,
-        "lambda_l2": 1.0,
-        "feature_fraction": by_tree,
-        "feature_fraction_bynode": min(0.5 / by_tree, 1),
-        "bagging_fraction": 0.8 if rows >= 50 else 1.0,
-        "bagging_freq": 1,
-        "max_cat_to_onehot": 8,
-        "min_data_per_group": int(np.clip(rows / 50, 2, 100)),
-        "feature_pre_filter": False,
-        "metric": "none",
-        "seed": problem.seed,
-        "deterministic": True,
-        "force_col_wise": True,
-        "verbosity": -1,
-    }
+def _share_of_columns(columns: int) -> float:
+    """A column that a whole tree leaves out costs no time, while one that only a split leaves out still does."""
+    if columns <= defaults.LIGHTGBM_MANY_COLUMNS:
+        return 1.0
+    return float(np.clip((defaults.LIGHTGBM_COLUMNS_SCALE / columns) ** 0.5, *defaults.LIGHTGBM_COLUMNS_A_TREE_RANGE))
+
+
+def _mean_held_out(results: list[Boosted]) -> np.ndarray:
+    return np.mean([result.held_out for result in results], axis=0)

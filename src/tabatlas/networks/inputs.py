@@ -6,7 +6,7 @@ In the shapes, C counts the copies of the network (see `stacked.py`).
 import torch
 from torch import Tensor, nn
 
-from tabatlas import defaults_networks as defaults
+from tabatlas import defaults
 from tabatlas.networks.stacked import uniform
 
 

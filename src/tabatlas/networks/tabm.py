@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from tabatlas import defaults_networks as defaults
+from tabatlas import defaults
 from tabatlas.networks.backbone import Backbone
 from tabatlas.networks.stacked import StackedLinear, uniform
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from tabatlas import defaults_networks as defaults
+from tabatlas import defaults
 from tabatlas.networks.backbone import Backbone, Labels, Layout
 from tabatlas.networks.stacked import StackedLinear, layer_norm, uniform
 

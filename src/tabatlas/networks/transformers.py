@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from tabatlas import defaults_networks as defaults
+from tabatlas import defaults
 from tabatlas.networks.backbone import Backbone, Layout
 from tabatlas.networks.stacked import StackedLinear, layer_norm, uniform
 

@@ -3,82 +3,109 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import roc_curve
 
 from tabatlas.core import progress
 from tabatlas.core.task import Task
-from tabatlas.estimators.mapping import Maps
-from tabatlas.insight.evidence import Evidence
+from tabatlas.diagnostics.value import Diagnostics, HeldOutSample
+from tabatlas.model.fitted import FittedModel
 
 _MOST_POINTS = 2000
 _MOST_LEVELS = 20_000
+_MOST_LABEL_CHARACTERS = 200
 _MOST_MAPS = 50
-_MOST_CLASSES = 12
+_MOST_CONFUSION_CLASSES = 12
+_MOST_CURVES = 6
+_MOST_CURVE_POINTS = 300
+_MOST_CALIBRATION_BINS = 10
+_ROWS_A_CALIBRATION_BIN = 40
 
 
-def gather_facts(model: Any) -> dict[str, Any]:
-    task, evidence, importance = model._task, model._predictor.evidence, model.importance()
-    board, schema = (frame.astype(object).where(frame.notna(), None) for frame in (model.leaderboard_, model.schema_))
-    drawn, unmapped = map_facts(model)
+def gather_facts(model: FittedModel, diagnostics: Diagnostics) -> dict[str, Any]:
+    task = model.task
+    sample = diagnostics.held_out
+    importance = diagnostics.importance.ranked()
+    largest = max(importance.max(), 1e-300)
+    maps, unmapped = map_facts(model, diagnostics)
+    charts = _scatter(task, sample) if task.is_regression else _curves(task, sample)
     return {
-        "target": model.target_name_ or "the target",
-        "verdict": model.verdict_,
-        "cautions": model.restrictions_ + model.cautions_,
-        "licences": model.licences_.to_dict("records"),
+        "target": model.target_name or "the target",
+        "verdict": diagnostics.verdict,
+        "cautions": model.restrictions + diagnostics.cautions,
+        "licences": model.licence_records(),
         "metric": task.metric,
-        "leaderboard": board.to_dict("records"),
-        "schema": schema.to_dict("records"),
-        "importance": [
-            (name, value, max(value, 0) / max(importance.max(), 1e-300)) for name, value in importance.items()
-        ],
-        "sampled": len(evidence.y),
+        "leaderboard": diagnostics.leaderboard,
+        "schema": _records(model.schema.table()),
+        "importance": [(name, value, max(value, 0) / largest) for name, value in importance.items()],
+        "sampled": len(sample.y),
         "unmapped": unmapped,
-        "confusion": None if task.is_regression else _confusion(task, evidence),
-        "charts": {"maps": drawn} | (_scatter(task, evidence) if task.is_regression else _curves(task, evidence)),
+        "confusion": None if task.is_regression else _confusion(task, sample),
+        "charts": {"maps": maps} | charts,
     }
 
 
-def map_facts(model: Any) -> tuple[list[dict[str, Any]], int]:
+def map_facts(model: FittedModel, diagnostics: Diagnostics) -> tuple[list[dict[str, Any]], int]:
     """The maps of the most important columns that have more than two levels, and how many were left out."""
-    maps, importance, drawn = model._maps, model.importance(), []
-    mapped = [index for index, column in maps.columns.items() if column.levels.count > 2]
-    mapped.sort(key=lambda index: -importance[maps.columns[index].name])
-    for done, index in enumerate(mapped[:_MOST_MAPS], 1):
-        drawn.append(_map(maps, index, model._task, float(model._predictor.evidence.unseen[index])))
-        progress.step("report", done / min(len(mapped), _MOST_MAPS))
-    return drawn, len(mapped) - len(drawn)
+    importance = diagnostics.importance.ranked()
+    columns = model.maps.columns
+    mapped = [index for index, column in columns.items() if column.levels is not None and column.levels.count > 2]
+    mapped.sort(key=lambda index: -importance[columns[index].name])
+    shown = mapped[:_MOST_MAPS]
+    maps = []
+    for index in shown:
+        maps.append(_map(model, index, float(diagnostics.unseen_shares[index])))
+        progress.step("report", len(maps) / len(shown))
+    return maps, len(mapped) - len(shown)
 
 
-def _short(values: np.ndarray) -> list[Any]:
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def _rounded(values: np.ndarray) -> list[Any]:
     """Four digits of the values' own range, which keeps the page small."""
     spread = float(np.ptp(values)) if values.size else 0
     return np.round(values.astype(np.float64), 4 - int(np.log10(spread or 1))).tolist()
 
 
-def _scatter(task: Task, evidence: Evidence) -> dict[str, Any]:
-    pairs = np.column_stack([task.decode(evidence.outputs), task.unscale(evidence.y)])
-    return {"scatter": _short(pairs[:_MOST_POINTS])}
+def _scatter(task: Task, sample: HeldOutSample) -> dict[str, Any]:
+    pairs = np.column_stack([task.decode(sample.outputs), task.unscale(sample.y)])
+    return {"scatter": _rounded(pairs[:_MOST_POINTS])}
 
 
-def _curves(task: Task, evidence: Evidence) -> dict[str, Any]:
+def _curves(task: Task, sample: HeldOutSample) -> dict[str, Any]:
     """For two classes, those of the second. For more, of each common class against the rest, and of all at once."""
     assert task.classes is not None
-    y, chances, weights = evidence.y, evidence.outputs, evidence.weights
-    roc = []
-    for code in [1] if task.outputs == 2 else _common_classes(y)[:6]:
-        if 0 < (y == code).sum() < len(y):
-            points = np.column_stack(roc_curve(y == code, chances[:, code], sample_weight=weights)[:2])
-            roc.append(
-                {
-                    "name": str(task.classes[code]),
-                    "points": _short(points[np.unique(np.linspace(0, len(points) - 1, 300).astype(int))]),
-                }
-            )
-    said, happened = (chances[:, 1], y == 1) if task.outputs == 2 else (chances.max(1), chances.argmax(1) == y)
-    bins = np.array_split(np.argsort(said, kind="stable"), int(np.clip(len(y) // 40, 1, 10)))
-    calibration = [[np.average(part[rows], weights=weights[rows]) for part in (said, happened)] for rows in bins]
-    subject = str(task.classes[1]) if task.outputs == 2 else "the likeliest class"
-    return {"roc": roc, "calibration": {"name": subject, "points": _short(np.array(calibration))}}
+    codes = [1] if task.outputs == 2 else _common_classes(sample.y)[:_MOST_CURVES].tolist()
+    roc = [
+        {"name": str(task.classes[code]), "points": _roc_points(sample, code)}
+        for code in codes
+        if 0 < (sample.y == code).sum() < len(sample.y)
+    ]
+    if task.outputs == 2:
+        subject = str(task.classes[1])
+        points = _calibration_points(sample.outputs[:, 1], sample.y == 1, sample.weights)
+    else:
+        subject = "the likeliest class"
+        points = _calibration_points(sample.outputs.max(1), sample.outputs.argmax(1) == sample.y, sample.weights)
+    return {"roc": roc, "calibration": {"name": subject, "points": points}}
+
+
+def _roc_points(sample: HeldOutSample, code: int) -> list[Any]:
+    false_rates, true_rates, _ = roc_curve(sample.y == code, sample.outputs[:, code], sample_weight=sample.weights)
+    kept = np.unique(np.linspace(0, len(false_rates) - 1, _MOST_CURVE_POINTS).astype(int))
+    return _rounded(np.column_stack([false_rates, true_rates])[kept])
+
+
+def _calibration_points(stated: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> list[Any]:
+    """For bins of like probabilities, the mean probability and how often the thing happened."""
+    count = int(np.clip(len(stated) // _ROWS_A_CALIBRATION_BIN, 1, _MOST_CALIBRATION_BINS))
+    points = [
+        [np.average(stated[rows], weights=weights[rows]), np.average(happened[rows], weights=weights[rows])]
+        for rows in np.array_split(np.argsort(stated, kind="stable"), count)
+    ]
+    return _rounded(np.array(points))
 
 
 def _common_classes(y: np.ndarray) -> np.ndarray:
@@ -86,44 +113,48 @@ def _common_classes(y: np.ndarray) -> np.ndarray:
     return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
 
 
-def _confusion(task: Task, evidence: Evidence) -> dict[str, Any]:
+def _confusion(task: Task, sample: HeldOutSample) -> dict[str, Any]:
     """The commonest classes, with all the others in one last row and column."""
     assert task.classes is not None
-    shown = (
-        np.arange(task.outputs)
-        if task.outputs <= _MOST_CLASSES
-        else np.sort(_common_classes(evidence.y)[: _MOST_CLASSES - 1])
-    )
-    labels = [str(label) for label in task.classes[shown]] + ["(others)"] * (len(shown) < task.outputs)
+    if task.outputs <= _MOST_CONFUSION_CLASSES:
+        shown = np.arange(task.outputs)
+    else:
+        shown = np.sort(_common_classes(sample.y)[: _MOST_CONFUSION_CLASSES - 1])
+    labels = [str(label) for label in task.classes[shown]]
+    if len(shown) < task.outputs:
+        labels.append("(others)")
     places = np.full(task.outputs, len(shown))
     places[shown] = np.arange(len(shown))
     counts = np.zeros((len(labels), len(labels)), dtype=int)
-    np.add.at(counts, (places[evidence.y], places[evidence.outputs.argmax(1)]), 1)
+    np.add.at(counts, (places[sample.y], places[sample.outputs.argmax(1)]), 1)
     return {"labels": labels, "counts": counts.tolist()}
 
 
-def _map(maps: Maps, index: int, task: Task, unseen: float) -> dict[str, Any]:
-    counts, levels = maps.surveyor.counts[index][1:], maps.columns[index].levels
-    assert levels is not None
+def _map(model: FittedModel, index: int, unseen_share: float) -> dict[str, Any]:
+    column = model.maps.columns[index]
+    assert column.levels is not None
+    counts = model.maps.effects.counts[index][1:]  # Code 0 is the unknown level.
     shown = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-    found = maps.part(index, shown + 1)
-    output = int(found.effects[shown + 1].var(0).argmax())
-    effects = found.effects[1:, output].astype(np.float64)
-    if task.classes is not None:
-        unit = f"the log-odds of {task.classes[1 if task.outputs == 2 else output]}"
-    else:
-        effects, unit = (
-            (100 * np.expm1(effects * task.scale), "the prediction, in %")
-            if task.log
-            else (effects * task.scale, "the prediction")
-        )
+    drawn = model.maps.part(index, shown + 1)
+    effects, unit = _effects_in_users_terms(model.task, drawn.effects[shown + 1])
     return {
-        "column": str(maps.columns[index].name),
+        "column": str(column.name),
         "levels": len(counts),
-        "unseen": unseen,
+        "unseen": unseen_share,
         "unit": unit,
-        "labels": [levels.labels[level][:200] or "(missing)" for level in shown],
+        "labels": [column.levels.labels[level][:_MOST_LABEL_CHARACTERS] or "(missing)" for level in shown],
         "rows": counts[shown].tolist(),
-        "effects": _short(effects[shown]),
-        "vectors": _short(found.vectors[1:][shown]),
+        "effects": _rounded(effects),
+        "vectors": _rounded(drawn.vectors[shown + 1]),
     }
+
+
+def _effects_in_users_terms(task: Task, by_output: np.ndarray) -> tuple[np.ndarray, str]:
+    """The levels' effects on the output that they move most, and what those numbers measure."""
+    output = int(by_output.var(0).argmax())
+    effects = by_output[:, output].astype(np.float64)
+    if task.classes is not None:
+        return effects, f"the log-odds of {task.classes[1 if task.outputs == 2 else output]}"
+    if task.log:
+        return 100 * np.expm1(effects * task.scale), "the prediction, in %"
+    return effects * task.scale, "the prediction"

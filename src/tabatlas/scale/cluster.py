@@ -16,12 +16,15 @@ _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 class Cluster:
     """Within a `with` block, `fit` and `predict_file` give their work to a Dask cluster.
 
-    `scheduler` is an address such as "tcp://10.0.0.5:8786", or a `distributed.Client`, which is left open. The
-    workers are sent the table and the model, and need the same tabatlas.
+    The workers are sent the table and the model, and need the same version of tabatlas.
+
+    Args:
+        scheduler: An address such as "tcp://10.0.0.5:8786", or a `distributed.Client`, which is left open.
     """
 
     def __init__(self, scheduler: Any) -> None:
-        self._scheduler, self._lock = scheduler, threading.Lock()
+        self._scheduler = scheduler
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         try:
@@ -42,7 +45,7 @@ class Cluster:
                 raise AtlasError(f"No Dask cluster with a worker answers at {self._scheduler}: {error}") from error
             self._shared: tuple[object, Any] | None = None
             self._pending: set[Any] = set()
-            self._left = False
+            self._has_ended = False
             stack.callback(self._cancel)
             stack.enter_context(workers.using(self))
             self._stack = stack.pop_all()
@@ -53,6 +56,7 @@ class Cluster:
 
     @property
     def count(self) -> int:
+        """The number of workers."""
         return max(1, len(self._client.nthreads()))
 
     def map(self, function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any]) -> list[Any]:
@@ -73,7 +77,7 @@ class Cluster:
                 "Several workers died at the same piece of work. They may lack the memory for it."
             ) from error
         except Exception:
-            if self._left:  # The block has ended, as after Ctrl-C. This thread is to end too, and not report a fault.
+            if self._has_ended:  # As after Ctrl-C. This thread is to end too, and not report a fault.
                 raise SystemExit from None
             raise
         finally:
@@ -84,7 +88,7 @@ class Cluster:
 
     def _cancel(self) -> None:
         with self._lock:
-            self._left = True
+            self._has_ended = True
             if self._pending:
                 self._client.cancel(list(self._pending))
             self._shared = None
@@ -94,7 +98,9 @@ class _Parcel:
     """It travels packed, and is opened once by each worker that uses it."""
 
     def __init__(self, packed: bytes) -> None:
-        self._packed, self._opened, self._lock = packed, [], threading.Lock()  # type: ignore[var-annotated]
+        self._packed = packed
+        self._opened: list[Any] = []
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Parcel, (self._packed,)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from tabatlas.core.errors import AtlasError
 from tabatlas.core.paths import check_output
 from tabatlas.estimators.base import Classifies, Regresses
 from tabatlas.estimators.inputs import as_coverage
+from tabatlas.model.base import PredictingModel
 from tabatlas.tables.conversion import Conversion
 from tabatlas.tables.files import TableFile, partitions
 from tabatlas.tables.layout import unique_names
@@ -22,12 +24,23 @@ from tabatlas.tables.options import FileOptions
 from tabatlas.tables.output import as_arrow, check_writable, keeps_types, write_pieces
 from tabatlas.tables.pieces import settled_pieces
 
+_PIECES_A_WORKER = 2
 
-class _Asked(NamedTuple):
-    model: Any
+
+@dataclass(frozen=True)
+class _Request:
+    model: PredictingModel
     probabilities: bool
     interval: float | None
     options: FileOptions
+
+
+class _Partition(NamedTuple):
+    """A file to read, the file or folder that the user named, and where to write. None is standard output."""
+
+    source: Path
+    root: Path
+    output: Path | None
 
 
 def predict_file(
@@ -39,97 +52,125 @@ def predict_file(
     interval: float | None = None,
     **options: Any,
 ) -> int:
-    """Write the rows of `source` again with a `prediction` column, and return how many there were.
+    """Write the rows of `source` again with a `prediction` column.
 
-    CSV and Parquet are read and written in pieces. Within a `Cluster` block, its workers do the work.
+    CSV and Parquet are read and written in pieces, so memory does not grow with the rows. Within a `Cluster` block,
+    its workers do the work.
 
     Args:
         model: A fitted classifier or regressor.
         source: A table file, or a folder of them.
-        output: A .csv, .tsv, .parquet or .jsonl file, or None for CSV on standard output. For a folder, a
-            folder: each partition is written under its own name there.
+        output: A .csv, .tsv, .parquet or .jsonl file, or None for CSV on standard output. When `source` is a folder,
+            this is a folder too, and each partition is written under its own name there.
         probabilities: Whether to add a column for each class.
         interval: The coverage of bounds to add, such as 0.9.
-        options: Those of `read_table`.
+        **options: Those of `read_table`.
+
+    Returns:
+        The number of rows that were written.
     """
-    if not isinstance(model, Classifies | Regresses):
-        raise AtlasError(f"predict_file takes a tabatlas classifier or regressor, not {type(model).__name__}.")
-    check_is_fitted(model)
-    if hasattr(model, "classes_") and interval is not None:
-        raise AtlasError("The model predicts classes, which have no interval. Use --probabilities.")
-    if probabilities and not hasattr(model, "classes_"):
-        raise AtlasError("The model predicts a number, which has no class probabilities. Use --interval 0.9.")
-    asked = _Asked(model, probabilities, None if interval is None else as_coverage(interval), FileOptions(**options))
-    root, target = Path(source).expanduser(), None if output is None else Path(output).expanduser()
-    parts = partitions(root)
+    request = _checked_request(model, probabilities, interval, FileOptions(**options))
+    root = Path(source).expanduser()
+    target = None if output is None else Path(output).expanduser()
+    files = partitions(root)
     with progress.summing():
         if root.is_dir():
-            rows = sum(workers.spread("predict", _predict_partition, asked, _destinations(root, parts, target)))
+            rows = sum(workers.spread("predict", _predict_partition, request, _in_folder(root, files, target)))
         else:
             if target is not None:
                 check_output(target, root)
                 check_writable(target)
-            rows = _predict_partition(asked, (root, root, target))
+            rows = _predict_partition(request, _Partition(root, root, target))
     if not rows:
         raise AtlasError(f"{source} has no rows below its header.")
     return rows
 
 
-def _destinations(root: Path, parts: list[Path], target: Path | None) -> list[tuple[Path, Path, Path]]:
+def _checked_request(estimator: Any, probabilities: bool, interval: float | None, options: FileOptions) -> _Request:
+    if not isinstance(estimator, Classifies | Regresses):
+        raise AtlasError(f"predict_file takes a tabatlas classifier or regressor, not {type(estimator).__name__}.")
+    check_is_fitted(estimator)
+    model = estimator.model_
+    if interval is not None and not model.task.is_regression:
+        raise AtlasError("The model predicts classes, which have no interval. Use --probabilities.")
+    if probabilities and model.task.is_regression:
+        raise AtlasError("The model predicts a number, which has no class probabilities. Use --interval 0.9.")
+    return _Request(model, probabilities, None if interval is None else as_coverage(interval), options)
+
+
+def _in_folder(root: Path, files: list[Path], target: Path | None) -> list[_Partition]:
     if target is None or target.is_file():
         raise AtlasError(f"{root} is a folder of partitions, so give -o a folder for them.")
-    root, target, names = root.resolve(), target.resolve(), [part.relative_to(root) for part in parts]
+    names = [file.relative_to(root) for file in files]
+    root = root.resolve()
+    target = target.resolve()
     if target.is_relative_to(root) or root.is_relative_to(target):
         raise AtlasError(
             f"{target} and {root} lie within each other, so inputs and outputs would mix. Give -o another."
         )
     for name in names:
         check_writable(name)
-    return [(root, root / name, target / name) for name in names]
+    return [_Partition(root / name, root, target / name) for name in names]
 
 
-def _predict_partition(asked: _Asked, paths: tuple[Path, Path, Path | None]) -> int:
-    """A partition without rows writes nothing."""
-    root, source, target = paths
-    file, rows, conversion = TableFile(source, asked.options, root), 0, None
-    if keeps_types(target) and not file.is_typed:
-        with progress.recording():
+def _predict_partition(request: _Request, partition: _Partition) -> int:
+    """Returns the number of rows. A partition without any writes nothing."""
+    file = TableFile(partition.source, request.options, partition.root)
+    conversion = None
+    if keeps_types(partition.output) and not file.is_typed:
+        with progress.recording():  # This first reading only finds the types, so its notes are not told.
             conversion = Conversion(map(file.cells, file.tables()))
+    rows = 0
 
-    def written() -> Iterator[pa.Table]:
+    def output_tables() -> Iterator[pa.Table]:
         nonlocal rows
-        pieces, cluster = settled_pieces(file, asked.model._encoder.schema, asked.model._frame), workers.current()
-        while batch := list(islice(pieces, 2 * cluster.count if cluster else 1)):
-            frames = [cells for _, cells in batch]
-            added = cluster.map(_predictions, asked, frames) if cluster else [_predictions(asked, *frames)]
-            for (table, _), columns in zip(batch, added, strict=True):
-                taken = file.with_keys(table[:0]).column_names
-                if conversion:
-                    table = pa.Table.from_pandas(
-                        conversion(file.cells(table))[table.column_names], preserve_index=False
-                    )
-                names = unique_names([*taken, *columns])[len(taken) :]
-                if names[0] != "prediction" and not rows:
-                    progress.note(f"The file has a column named prediction, so the new one is {names[0]}.")
-                rows += len(table)
-                yield pa.table([*table.columns, *columns.values()], [*table.column_names, *names])
+        for table, added in _predicted_pieces(request, file):
+            names = _free_names(file.with_keys(table[:0]).column_names, list(added))
+            if names[0] != "prediction" and not rows:
+                progress.note(f"The file has a column named prediction, so the new one is {names[0]}.")
+            if conversion is not None:
+                typed = conversion(file.cells(table))[table.column_names]
+                table = pa.Table.from_pandas(typed, preserve_index=False)
+            rows += len(table)
+            yield pa.table([*table.columns, *added.values()], [*table.column_names, *names])
 
-    tables = written()
-    if (first := next(tables, None)) is not None:
-        if target is not None:
-            target.parent.mkdir(parents=True, exist_ok=True)
-        write_pieces(chain([first], tables), target)
+    tables = output_tables()
+    first = next(tables, None)
+    if first is None:
+        return 0
+    if partition.output is not None:
+        partition.output.parent.mkdir(parents=True, exist_ok=True)
+    write_pieces(chain([first], tables), partition.output)
     return rows
 
 
-def _predictions(asked: _Asked, cells: pd.DataFrame) -> dict[str, pa.Array]:
-    model = asked.model
-    if hasattr(model, "classes_"):
-        chances = model.predict_proba(cells)
-        columns = {"prediction": as_arrow(pd.Series(model.classes_)).take(chances.argmax(1))}
-        each = zip(model.classes_, chances.T, strict=True) if asked.probabilities else ()
-        return columns | {f"probability_{label}": pa.array(column) for label, column in each}
-    if asked.interval is None:
-        return {"prediction": pa.array(model.predict(cells))}
-    low, predicted, high = map(pa.array, model.predict_interval(cells, asked.interval, with_prediction=True).T)
-    return {"prediction": predicted, "prediction_low": low, "prediction_high": high}
+def _predicted_pieces(request: _Request, file: TableFile) -> Iterator[tuple[pa.Table, dict[str, pa.Array]]]:
+    """Each piece of the file as it is stored, with the columns to add. A cluster gets a few pieces at a time."""
+    pieces = settled_pieces(file, request.model.schema, request.model.named)
+    cluster = workers.current()
+    if cluster is None:
+        for table, cells in pieces:
+            yield table, _new_columns(request, cells)
+        return
+    while batch := list(islice(pieces, _PIECES_A_WORKER * cluster.count)):
+        tables, cells_of_pieces = zip(*batch, strict=True)
+        yield from zip(tables, cluster.map(_new_columns, request, cells_of_pieces), strict=True)
+
+
+def _free_names(taken: list[str], wanted: list[str]) -> list[str]:
+    return unique_names([*taken, *wanted])[len(taken) :]
+
+
+def _new_columns(request: _Request, cells: pd.DataFrame) -> dict[str, pa.Array]:
+    model = request.model
+    if request.interval is not None:
+        low, predicted, high = map(pa.array, model.predict_interval(cells, request.interval, with_prediction=True).T)
+        return {"prediction": predicted, "prediction_low": low, "prediction_high": high}
+    predicted = model.predict(cells)
+    if model.task.classes is None:
+        return {"prediction": pa.array(predicted)}
+    columns = {"prediction": as_arrow(pd.Series(model.task.classes)).take(predicted.argmax(1))}
+    if request.probabilities:
+        for label, probabilities in zip(model.task.classes, predicted.T, strict=True):
+            columns[f"probability_{label}"] = pa.array(probabilities)
+    return columns

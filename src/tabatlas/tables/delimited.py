@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.core import limits, progress
 from tabatlas.core.errors import TableError
 from tabatlas.tables.layout import (
@@ -193,7 +193,7 @@ class Delimited:
                 padded_rows += 1
             self._check_cell_sizes(cells, line)
             rows.append(cells)
-        template = "Filled {count:,} short rows with empty cells."
+        template = "Filled {count:,} short row{s} with empty cells."
         progress.tally(progress.Count(template, padded_rows, level=logging.WARNING))
         return rows
 

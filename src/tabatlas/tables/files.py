@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.core import limits, progress
 from tabatlas.core.errors import TableError, suggest
-from tabatlas.core.machine import memory_objection
+from tabatlas.core.machine import memory_shortage
 from tabatlas.tables.conversion import Conversion
 from tabatlas.tables.dates import Order
 from tabatlas.tables.delimited import Delimited
@@ -117,7 +117,7 @@ def read_cells(path: str | os.PathLike[str], options: FileOptions | None = None)
 
 def _check_memory(path: Path, size: int) -> None:
     """Raise unless there is room for a table of `size` bytes and for its copy in pandas."""
-    if size > _UNCHECKED_BYTES and memory_objection(2 * size):
+    if size > _UNCHECKED_BYTES and memory_shortage(2 * size):
         raise TableError(
             f"Cannot read {path}: it does not fit in the free memory. Use a sample of its rows to fit a model. "
             "`tabatlas predict` can still read the whole file, as it works in pieces."

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.core.errors import TableError
 from tabatlas.core.progress import Count, tally
 from tabatlas.tables.cells import spell
@@ -112,7 +112,7 @@ class Format:
             "decimal": self.decimal,
             "order": self.order,
             "unit": self.unit,
-            "strays": self.unparsed,
+            "unparsed": self.unparsed,
             "doubt": self.ambiguous_cell,
             "typical": self.typical,
         }
@@ -124,7 +124,7 @@ class Format:
             decimal=state["decimal"],
             order=state["order"],
             unit=state["unit"],
-            unparsed=state["strays"],
+            unparsed=state["unparsed"],
             ambiguous_cell=state["doubt"],
             typical=state["typical"],
         )
@@ -173,7 +173,7 @@ class Format:
         is_whole_table = conventions.by_column is None
         if is_whole_table and _is_unparsed(texts, values).any():
             # The other notation is taken only if it loses no cell, so that the column itself is the proof.
-            other_values, other_units = expected._alternative(texts).parse(texts)
+            other_values, other_units = expected.alternative(texts).parse(texts)
             lost = np.isnan(other_values) & ~np.isnan(values)
             if not lost.any():
                 values = other_values
@@ -184,7 +184,7 @@ class Format:
         unparsed_rows = np.flatnonzero(_is_unparsed(texts, values))
         if len(unparsed_rows):
             first_cell = texts[int(unparsed_rows[0])].as_py()
-            expected._report_unparsed(column.name, first_cell, unparsed_rows + conventions.first_row)
+            expected.report_unparsed(column.name, first_cell, unparsed_rows + conventions.first_row)
         return values
 
     def respell(self, cells: list[str], conventions: Conventions) -> list[str]:
@@ -209,7 +209,7 @@ class Format:
             return replace(self, decimal=decimal, order=order)
         return replace(self, decimal=conventions.decimal or self.decimal, order=conventions.order or self.order)
 
-    def _alternative(self, texts: pa.Array) -> "Format":
+    def alternative(self, texts: pa.Array) -> "Format":
         """Return the format to try when this one fails: the other decimal mark, or the other date order."""
         if self.type != "date":
             return replace(self, decimal="." if self.decimal == "," else ",")
@@ -241,7 +241,7 @@ class Format:
             f"typical value has gone from {self.typical:g} to {size:g}. Write it as it was in the training data."
         )
 
-    def _report_unparsed(self, name: object, first_cell: str, rows: np.ndarray) -> None:
+    def report_unparsed(self, name: object, first_cell: str, rows: np.ndarray) -> None:
         """Raise for cells that cannot be parsed, or only warn if the training data had such cells too."""
         if self.type == "date" and not self.order and could_swap_day_and_month(first_cell):
             raise TableError(replace(self, ambiguous_cell=first_cell).ambiguity_message(name))

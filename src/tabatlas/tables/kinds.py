@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.tables.levels import Levels
 from tabatlas.tables.ordering import Ordering, judge_order
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.core import progress
 from tabatlas.core.errors import TableError
 from tabatlas.tables.cells import NO_VALUE
@@ -62,7 +62,7 @@ def note_skipped_title(rows: Grid) -> None:
     filled = [row for row in rows if not is_blank(row)]
     if filled:
         first_line = " ".join(" ".join(filled[0]).split())
-        template = "Skipped {count:,} lines above the table, from {example!r}."
+        template = "Skipped {count:,} line{s} above the table, from {example!r}."
         progress.tally(progress.Count(template, len(filled), example=first_line[:40]))
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.tables.cells import FLAGS, MISSING, Cells, missing_texts
 
 Matching = Literal["exact", "any case", "flag"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 
 # As shares of the total sum of squares, these keep two divisors above 0.
 _NOISE_FLOOR = 1e-9

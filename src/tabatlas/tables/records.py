@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineWorkbook
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.core import limits
 from tabatlas.core.errors import TableError, suggest
 from tabatlas.tables.cells import spell

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.core.errors import TableError, suggest
 from tabatlas.tables.cells import LARGEST_EXACT_INTEGER, Cells
 from tabatlas.tables.formats import Conventions, Format, is_from_file, recognise, typical_size

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tabatlas import defaults_tables as defaults
+from tabatlas import defaults
 from tabatlas.core.errors import TableError
 from tabatlas.tables.cells import NO_VALUE, Cells
 from tabatlas.tables.formats import Conventions, Format, recognise

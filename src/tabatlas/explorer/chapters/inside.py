@@ -4,39 +4,50 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_iris
 
+from tabatlas.core.runtime import OFFICIAL
 from tabatlas.explorer.chapters.shared import about_weights, in_context, listed
 from tabatlas.explorer.requests import Inside
 from tabatlas.learners.incontext.inspection import Inspector
-from tabatlas.learners.incontext.weights import OFFICIAL
+from tabatlas.model.in_context import InContextModel
 
 IRIS = load_iris()
 ORDER = np.random.default_rng(0).permuted(np.arange(150).reshape(3, 50), axis=1).T.ravel()
 """The flowers, with the species taking turns. The context comes from the front, and queries from the last 30."""
 
+_FIRST_QUERY = 120
 _NAMES = [name.removesuffix(" (cm)") for name in IRIS.feature_names]
 _TRAINED_CONTEXTS = {"bundled": (35, 1638), OFFICIAL: (300, 48_000)}
 
 
 @lru_cache(maxsize=3)
 def _fitted(rows: int, checkpoint: str) -> tuple[Any, Inspector]:
-    model = in_context(checkpoint, IRIS.data[ORDER[:rows]], IRIS.target[ORDER[:rows]])
-    return model, Inspector(model._predictor.engine)
+    estimator = in_context(checkpoint, IRIS.data[ORDER[:rows]], IRIS.target[ORDER[:rows]])
+    return estimator, Inspector(estimator.model_.context.engine)
 
 
 def follow(asked: Inside, checkpoint: str) -> dict[str, Any]:
-    model, inspector = _fitted(asked.context, checkpoint)
-    flower, engine = ORDER[120 + asked.row], inspector.engine
-    x, view = model._predictor.inputs(model._encoder(model._frame(IRIS.data[[flower]]))), engine.views[asked.view]
-    traced, names = inspector.trace(x, asked.view), [_NAMES[column] for column in view.columns]
-    size, blocks = engine.weights.size, list(traced.attention)
+    estimator, inspector = _fitted(asked.context, checkpoint)
+    model: InContextModel = estimator.model_
+    engine = model.context.engine
+    size = engine.weights.size
+    flower = ORDER[_FIRST_QUERY + asked.row]
+    frame = pd.DataFrame(IRIS.data[[flower]])
+    x = model.context.inputs(model.encoder(frame))
+    view = engine.views[asked.view]
+    names = [_NAMES[column] for column in view.columns]
+    traced = inspector.trace(x, asked.view)
+
+    blocks = list(traced.attention)
     block = blocks[min(asked.block, len(blocks) - 1)]
     heads = traced.attention[block].shape[1]
+    of_one_head = traced.attention[block][:, min(asked.head, heads - 1)]
     groups = [[(place + 2**step) % len(names) for step in range(size.group)] for place in range(len(names))]
     return {
-        "weights": about_weights(model),
-        "caution": _caution(model.checkpoint_["name"], asked.context),
+        "weights": about_weights(estimator),
+        "caution": _caution(engine.weights.name, asked.context),
         "species": IRIS.target_names.tolist(),
         "truth": int(IRIS.target[flower]),
         "names": names,
@@ -48,15 +59,13 @@ def follow(asked: Inside, checkpoint: str) -> dict[str, Any]:
             name: {"shape": tensor.shape[1:], "values": listed(tensor.flatten(0, -2))}
             for name, tensor in traced.stages.items()
         },
-        "logits": listed(traced.stages["outputs"][0, 0, :3].roll(-view.shift)),
+        "logits": listed(traced.stages["outputs"][0, 0, : len(IRIS.target_names)].roll(-view.shift)),
         "blocks": [_title(name) for name in blocks],
         "block": blocks.index(block),
         "heads": heads,
-        "attention": _attention(
-            block, traced.attention[block][:, min(asked.head, heads - 1)], len(names), size.cls_tokens, engine.y
-        ),
+        "attention": _attention(block, of_one_head, len(names), size.cls_tokens, engine.y),
         "views": listed(inspector.by_view(x)),
-        "ensemble": listed(model.predict_proba(IRIS.data[[flower]])[0]),
+        "ensemble": listed(model.predict(frame)[0]),
     }
 
 

@@ -19,9 +19,8 @@ def in_context(checkpoint: str, x: np.ndarray, y: np.ndarray, quick: bool = Fals
     regression = y.dtype.kind == "f"
     views = 1 if quick and not find_weights(checkpoint, regression).size.is_small else 8
     kind = InContextRegressor if regression else InContextClassifier
-    return kind(checkpoint, n_views=views, precision="float32", kinds=dict.fromkeys(range(x.shape[1]), "number")).fit(
-        x, y
-    )
+    all_numbers = dict.fromkeys(range(x.shape[1]), "number")
+    return kind(checkpoint, n_views=views, precision="float32", kinds=all_numbers).fit(x, y)
 
 
 def about_weights(model: Any) -> str:

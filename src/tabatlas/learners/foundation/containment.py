@@ -62,12 +62,16 @@ def hub_setting(name: str) -> Iterator[None]:
 
 @contextmanager
 def _seeded(seed: int, gpu: bool) -> Iterator[None]:
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    # Nori seeds every GPU, even from the CPU.
-    with torch.random.fork_rng(range(torch.cuda.device_count() if gpu or torch.cuda.is_initialized() else 0)):
+    python = random.getstate()
+    numpy = np.random.get_state()  # noqa: NPY002
+    gpus = torch.cuda.device_count() if gpu or torch.cuda.is_initialized() else 0  # Nori seeds all, even from the CPU.
+    with torch.random.fork_rng(range(gpus)):
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
-        (torch.manual_seed if gpu else torch.default_generator.manual_seed)(seed)
+        if gpu:
+            torch.manual_seed(seed)
+        else:
+            torch.default_generator.manual_seed(seed)
         try:
             yield
         finally:
@@ -79,7 +83,8 @@ class _Diverted:
     """Standard output that logs what this thread prints, and lets the other threads' words through."""
 
     def __init__(self) -> None:
-        self._stream, self._thread = sys.stdout, threading.get_ident()
+        self._stream = sys.stdout
+        self._thread = threading.get_ident()
         self._logging = False
 
     def write(self, text: str) -> int:

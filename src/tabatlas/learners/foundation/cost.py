@@ -2,12 +2,21 @@
 
 from typing import NamedTuple
 
-_CPU_OPERATIONS, _GPU_OPERATIONS = 1e11, 1e13
-"""A second, in float32. Like the shapes, these are guesses of the right size, not measurements."""
+from tabatlas import defaults
+
+_CELL_OPERATIONS = 3e6
+_CELL_VALUES = 256
+"""Where a row is one token, a small network first makes its cells into that token. These are its costs for a cell."""
 
 
 class Shape(NamedTuple):
-    """`group` is the columns in a token, or None where a row is one token. `cached` is the numbers kept for a row."""
+    """A guess of the right size at a maker's network. None of these has been measured.
+
+    Attributes:
+        passes: How many members its ensemble has.
+        group: The columns in one token, or None where a whole row is one token.
+        cached: The numbers that it keeps for each context row.
+    """
 
     passes: int
     layers: int
@@ -16,13 +25,18 @@ class Shape(NamedTuple):
     cached: int = 0
 
     def seconds(self, rows: int, queries: int, columns: int, gpu: bool) -> float:
-        token = self.layers * self.width * (24 * self.width + 4 * rows)
-        cells = 0 if self.group else columns * 3e6  # The small network that makes a row's cells into its token.
-        operations = self.passes * (rows + queries) * (self._tokens(columns) * token + cells)
-        return operations / (_GPU_OPERATIONS if gpu else _CPU_OPERATIONS)
+        a_token = self.layers * self.width * (24 * self.width + 4 * rows)
+        a_row: float = self._tokens(columns) * a_token
+        if self.group is None:
+            a_row += columns * _CELL_OPERATIONS
+        an_operation = defaults.COST_FOUNDATION_GPU_OPERATION if gpu else defaults.COST_FOUNDATION_CPU_OPERATION
+        return defaults.COST_FOUNDATION_LOADING + self.passes * (rows + queries) * a_row * an_operation
 
     def bytes(self, rows: int, columns: int) -> int:
-        return 4 * rows * (8 * self._tokens(columns) * self.width + (0 if self.group else columns * 256) + self.cached)
+        values = 8 * self._tokens(columns) * self.width + self.cached
+        if self.group is None:
+            values += columns * _CELL_VALUES
+        return 4 * rows * values
 
     def _tokens(self, columns: int) -> int:
-        return columns // self.group + 1 if self.group else 1
+        return 1 if self.group is None else columns // self.group + 1

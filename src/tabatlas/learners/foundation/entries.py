@@ -3,7 +3,6 @@
 from tabatlas.core.licences import Licence
 from tabatlas.learners.entries import Entry, Limits, Package
 
-_HOME = "foundation.learner:Foundation"
 _HUB = "https://huggingface.co"
 _TABPFN = Package("tabpfn", '"tabpfn>=10.5,<11"')
 # AutoGluon declares pandas<2.4, so pip would take away our pandas 3. Mitra runs on either.
@@ -14,6 +13,10 @@ _AUTOGLUON = Package(
 )
 
 
+def _home(class_name: str) -> str:
+    return f"foundation.learner:{class_name}"
+
+
 def _apache(repository: str) -> Licence:
     return Licence("Apache-2.0 licence", f"{_HUB}/{repository}", True)
 
@@ -22,14 +25,15 @@ def _later_tabpfn(version: str, terms: str, limits: Limits) -> Entry:
     link = f"{_HUB}/Prior-Labs/tabpfn_{version.replace('.', '_')}"
     licence = Licence(f"TabPFN-{version} License {terms}", link, False)
     summary = f"Prior Labs' TabPFN-{version}"
-    return Entry(f"tabpfn-{version}", summary, _HOME, limits=limits, licence=licence, package=_TABPFN)
+    home = _home(f"TabPFN{version.replace('.', '')}")
+    return Entry(f"tabpfn-{version}", summary, home, limits=limits, licence=licence, package=_TABPFN)
 
 
 FOUNDATION: tuple[Entry, ...] = (
     Entry(
         "tabpfn-v2",
         "Prior Labs' TabPFN v2",
-        _HOME,
+        _home("TabPFNv2"),
         limits=Limits(10_000, 500, 10),
         licence=Licence(
             "Prior Labs License",
@@ -47,7 +51,7 @@ FOUNDATION: tuple[Entry, ...] = (
     Entry(
         "tabdpt",
         "Layer 6's TabDPT 1.3",
-        _HOME,
+        _home("TabDPT"),
         limits=Limits(100_000, 2500, 160),
         licence=_apache("Layer6/TabDPT"),
         package=Package("tabdpt", '"tabdpt>=1.3.1,<1.4"'),
@@ -55,7 +59,7 @@ FOUNDATION: tuple[Entry, ...] = (
     Entry(
         "mitra",
         "AutoGluon's Mitra, not fine-tuned",
-        _HOME,
+        _home("Mitra"),
         limits=Limits(8192, 500, 10),  # Of more rows, it draws another sample for each batch.
         licence=_apache("autogluon/mitra-classifier"),
         package=_AUTOGLUON,
@@ -63,7 +67,7 @@ FOUNDATION: tuple[Entry, ...] = (
     Entry(
         "nori",
         "Synthefy's Nori, the 6M base model",
-        _HOME,
+        _home("Nori"),
         tasks="regression",
         limits=Limits(50_000, 256),  # For more columns, it fits a projection on the rows to be predicted.
         licence=_apache("Synthefy/Nori"),
@@ -72,7 +76,7 @@ FOUNDATION: tuple[Entry, ...] = (
     Entry(
         "kumo-tabular",
         "NVIDIA's Kumo Tabular, large",
-        _HOME,
+        _home("KumoTabular"),
         limits=Limits(60_000, 500),
         licence=Licence("OpenMDW-1.1 licence", f"{_HUB}/nvidia/Kumo-Tabular", True),
         package=Package("sdm", '"structured-data-models>=0.4,<0.5"'),

@@ -1,123 +1,176 @@
-"""The learner behind every other maker's model: it chooses a context that fits the limits, the time and the memory."""
+"""The learner behind every other maker's model: it chooses a context that fits the limits, the plan and the memory."""
 
 import copy
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 
-from tabatlas.core.errors import AtlasError
-from tabatlas.core.machine import free_memory
-from tabatlas.core.workers import current, spread
-from tabatlas.learners.entries import Entry
+from tabatlas import defaults
+from tabatlas.core.deadline import CUT_BY_CLOCK, Deadline
+from tabatlas.core.machine import CUT_BY_MEMORY, usable_memory
+from tabatlas.core.runtime import Runtime
+from tabatlas.core.state import State
+from tabatlas.core.workers import spread
+from tabatlas.learners.base import Fitted, Learner, refuse_if_hopeless
+from tabatlas.learners.catalogue import ENTRIES
 from tabatlas.learners.foundation.makers import MAKERS, Context
 from tabatlas.learners.foundation.predictor import Adapted
-from tabatlas.learners.incontext.inputs import ContextInputs
+from tabatlas.learners.incontext.inputs import ContextInputs, count_columns
+from tabatlas.learners.incontext.targets import ContextTarget
 from tabatlas.learners.incontext.views import choose_contexts
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Problem, Runtime, State
+from tabatlas.learners.problem import Problem
 from tabatlas.networks.hardware import resolve_device
-
-_FEWEST_ROWS = 256
-_LOADING_SECONDS = 0.2
+from tabatlas.validation.value import Split
 
 
-class _Piece(NamedTuple):
-    """`split` None is the final model."""
-
-    entry: Entry
-    split: int | None
-    rows: int
-    budget: Budget
+class _Fold(NamedTuple):
+    model: Adapted
+    held_out: np.ndarray
+    cut_short: bool
 
 
 @dataclass(frozen=True)
 class Foundation(Learner):
-    entry: Entry
+    """A subclass gives only the name. `context_rows` is the most rows that the maker's model reads."""
+
     spreads_splits = True
+    least_effort = defaults.PLAN_LEAST_CONTEXT_EFFORT
 
-    def objection(self, problem: Problem) -> str | None:
-        task, most = problem.task, self.entry.limits.classes
-        if self.entry.tasks not in ("both", "regression" if task.is_regression else "classification"):
-            return f"it does {self.entry.tasks} only"
-        if most and task.outputs > most:
-            return f"it takes at most {most} classes, and there are {task.outputs}"
-        return None if np.allclose(problem.weights, 1) else "it cannot honour sample weights"
+    context_rows: int
 
-    def cost(self, problem: Problem) -> float:
-        return self._seconds(problem, self._most_rows(problem))
+    @classmethod
+    def reason_to_skip(cls, problem: Problem) -> str | None:
+        entry = ENTRIES[cls.name]
+        task = "regression" if problem.task.is_regression else "classification"
+        if entry.tasks not in ("both", task):
+            return f"it does {entry.tasks} only"
+        if entry.limits.classes and problem.task.outputs > entry.limits.classes:
+            return f"it takes at most {entry.limits.classes} classes, and there are {problem.task.outputs}"
+        if not np.allclose(problem.weights, 1):
+            return "it cannot honour sample weights"
+        return None
 
-    def fit(self, problem: Problem, budget: Budget) -> Fitted:
-        rows = self._affordable_rows(problem, budget)
-        pieces = [_Piece(self.entry, split, rows, budget) for split in (None, *range(len(problem.splits)))]
-        (final, _), *folds = spread(self.entry.name, _fit_piece, problem, pieces)
-        rows, shortest = len(final.context.y), min(len(fold.context.y) for fold, _ in folds)
-        detail = f"{MAKERS[self.entry.name].distribution} {(final.probe or {})['version']}"
-        if rows < len(problem.rows):
-            detail += f", a sample of {rows:,} rows"
-        if shortest < min(rows, *(len(split.train) for split in problem.splits)):
-            detail += f", validated on as few as {shortest:,} rows for lack of time"
-        return Fitted(final, np.vstack([outputs for _, outputs in folds]), folds[-1][0], detail)
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        most = min(problem.n_rows, ENTRIES[cls.name].limits.rows or problem.n_rows)
+        affordable = max(int(most * min(effort, 1)), defaults.FOUNDATION_MIN_ROWS)
+        return cls(context_rows=min(most, affordable))
 
-    def restore(self, state: State, runtime: Runtime) -> Adapted:
-        return Adapted.restore(self.entry, state, runtime)
-
-    def _most_rows(self, problem: Problem) -> int:
-        return min(len(problem.rows), self.entry.limits.rows or len(problem.rows))
-
-    def _columns(self, problem: Problem) -> int:
-        columns = len(problem.fields.numbers) + sum(not field.twin for field in problem.fields.codes)
-        return min(columns, self.entry.limits.columns or columns)
-
-    def _seconds(self, problem: Problem, rows: int) -> float:
-        shape, gpu = MAKERS[self.entry.name].shape, resolve_device(problem.runtime.device).type == "cuda"
+    def seconds(self, problem: Problem) -> float:
+        shape = MAKERS[self.name].shape
+        on_gpu = resolve_device(problem.runtime.device).type == "cuda"
+        columns = self._columns(problem)
         return sum(
-            _LOADING_SECONDS + shape.seconds(min(rows, len(split.train)), len(split.valid), self._columns(problem), gpu)
-            for split in (problem.whole, *problem.splits)
+            shape.seconds(min(self.context_rows, len(split.train)), len(split.valid), columns, on_gpu)
+            for split in (problem.validation.all_rows, *problem.splits)
         )
 
-    def _affordable_rows(self, problem: Problem, budget: Budget) -> int:
-        shape, device = MAKERS[self.entry.name].shape, resolve_device(problem.runtime.device)
-        memory = 0.8 * (torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else free_memory())
-        workers = current()
-        seconds = budget.seconds * min(workers.count if workers else 1, len(problem.splits) + 1)
-        rows = self._most_rows(problem)
-        while rows > _FEWEST_ROWS and (
-            self._seconds(problem, rows) > seconds or shape.bytes(2 * rows, self._columns(problem)) > memory
-        ):
-            rows = max(rows * 2 // 3, _FEWEST_ROWS)
-        if self._seconds(problem, rows) > 2 * seconds + 1:
-            raise AtlasError("it could not answer the held-out rows within the time limit")
-        return rows
+    def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
+        learner = self._within_memory(problem)
+        refuse_if_hopeless(learner.seconds(problem) / problem.runtime.threads, deadline)
+        fit_split = partial(learner.fit_split, deadline)
+        final, *folds = spread(self.name, fit_split, problem, [problem.validation.all_rows, *problem.splits])
+        cuts = []
+        if learner != self:
+            cuts.append(CUT_BY_MEMORY)
+        if any(fold.cut_short for fold in folds):
+            cuts.append(CUT_BY_CLOCK)
+        assert final.model.probe is not None
+        note = f"{MAKERS[self.name].distribution} {final.model.probe.version}"
+        rows = len(final.model.context.y)
+        if rows < problem.n_rows:
+            note += f", a sample of {rows:,} rows"
+        return Fitted(final.model, np.vstack([fold.held_out for fold in folds]), folds[-1].model, note, tuple(cuts))
+
+    @classmethod
+    def restore(cls, state: State, runtime: Runtime) -> Adapted:
+        return Adapted.restore(ENTRIES[cls.name], state, runtime)
+
+    def fit_split(self, deadline: Deadline, problem: Problem, split: Split) -> _Fold:
+        """Every held-out row needs an answer, so after the deadline a split makes do with a short context."""
+        if not len(split.valid):
+            final = self._adapt(problem, split.train, self.context_rows)
+            final.record_probe()
+            return _Fold(final, np.empty((0, problem.task.outputs)), cut_short=False)
+        rows = self.context_rows
+        if deadline.has_passed:
+            rows = min(rows, defaults.FOUNDATION_MIN_ROWS)
+        model = self._adapt(problem, split.train, rows)
+        held_out = copy.copy(model).predict(problem.rows[split.valid])  # The maker's network is freed with the copy.
+        return _Fold(model, held_out, cut_short=rows < min(self.context_rows, len(split.train)))
+
+    def _columns(self, problem: Problem) -> int:
+        columns = count_columns(problem)
+        return min(columns, ENTRIES[self.name].limits.columns or columns)
+
+    def _within_memory(self, problem: Problem) -> Self:
+        """The learner with a context that leaves the memory for as many queries."""
+        device = resolve_device(problem.runtime.device)
+        memory = usable_memory(torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None)
+        shape = MAKERS[self.name].shape
+        rows = self.context_rows
+        while rows > defaults.FOUNDATION_MIN_ROWS and shape.bytes(2 * rows, self._columns(problem)) > memory:
+            rows = max(rows * 2 // 3, defaults.FOUNDATION_MIN_ROWS)
+        return replace(self, context_rows=rows)
+
+    def _adapt(self, problem: Problem, train: np.ndarray, most_rows: int) -> Adapted:
+        task = problem.task
+        entry = ENTRIES[self.name]
+        rng = np.random.default_rng(problem.seed)
+        inputs, x = ContextInputs.fit(problem, train, "means", entry.limits.columns or np.iinfo(np.int32).max)
+        target, y = ContextTarget.fit(task, problem.y[train])
+        (chosen,) = choose_contexts(y, problem.validation.ages[train], max(most_rows, 2 * target.classes), 1, rng)
+        target, y = ContextTarget.fit(task, problem.y[train[chosen]])
+        x = x[chosen]
+
+        # Some makers look at the queries to decide whether to keep a column that is constant in the context.
+        varying = np.flatnonzero(np.fmin.reduce(x) < np.fmax.reduce(x))
+        inputs = replace(inputs, kept=[inputs.kept[index] for index in varying])
+        code_positions = range(len(problem.fields.numbers), problem.n_inputs)
+        context = Context(
+            x=x[:, varying].copy(),
+            y=y.astype(np.float32) if task.is_regression else y,
+            codes=[index for index, position in enumerate(inputs.kept) if position in code_positions],
+            median=task.loss == "absolute",
+            seed=int(rng.integers(2**31)),
+        )
+        return Adapted(entry, inputs, target, context, problem.runtime)
 
 
-def _fit_piece(problem: Problem, piece: _Piece) -> tuple[Adapted, np.ndarray]:
-    """A model, and its outputs for the rows that it has not seen."""
-    if piece.split is None:
-        final = _adapt(problem, problem.whole.train, piece.entry, piece.rows)
-        final.record_probe()
-        return final, np.empty((0, problem.task.outputs))
-    split = problem.splits[piece.split]
-    rows = piece.rows if piece.budget.left > 0 else min(piece.rows, _FEWEST_ROWS)
-    model = _adapt(problem, split.train, piece.entry, rows)
-    return model, copy.copy(model).predict(problem.rows[split.valid])  # The maker's network goes with the copy.
+class TabPFNv2(Foundation):
+    name = "tabpfn-v2"
 
 
-def _adapt(problem: Problem, train: np.ndarray, entry: Entry, most_rows: int) -> Adapted:
-    task, rng = problem.task, np.random.default_rng(problem.seed)
-    inputs, x = ContextInputs.fit(problem, train, "means", entry.limits.columns or np.iinfo(np.int32).max)
-    y, present, scaling = problem.y[train], np.arange(0), (0.0, 1.0)
-    if not task.is_regression:
-        present, y = np.unique(y, return_inverse=True)
-    age = -problem.inner.ids[train] if problem.inner.ordered else None
-    (chosen,) = choose_contexts(y, age, max(most_rows, 2 * len(present)), 1, rng)
-    x, y = x[chosen], y[chosen]
-    if task.is_regression:
-        scaling = float(y.mean()), float(y.std())
-        y = ((y - scaling[0]) / (scaling[1] or 1)).astype(np.float32)
-    # Some makers look at the queries to decide whether to keep a column that is constant in the context.
-    varies = np.flatnonzero(np.fmin.reduce(x) < np.fmax.reduce(x))
-    inputs, first = replace(inputs, kept=[inputs.kept[i] for i in varies]), len(problem.fields.numbers)
-    codes = [i for i, position in enumerate(inputs.kept) if first <= position < first + len(problem.fields.codes)]
-    context = Context(x[:, varies].copy(), y, codes, task.loss == "absolute", int(rng.integers(2**31)))
-    return Adapted(entry, inputs, context, task.outputs, present, scaling, problem.runtime)
+class TabPFN25(Foundation):
+    name = "tabpfn-2.5"
+
+
+class TabPFN26(Foundation):
+    name = "tabpfn-2.6"
+
+
+class TabPFN3(Foundation):
+    name = "tabpfn-3"
+
+
+class TabPFN35(Foundation):
+    name = "tabpfn-3.5"
+
+
+class TabDPT(Foundation):
+    name = "tabdpt"
+
+
+class Mitra(Foundation):
+    name = "mitra"
+
+
+class Nori(Foundation):
+    name = "nori"
+
+
+class KumoTabular(Foundation):
+    name = "kumo-tabular"

@@ -1,6 +1,7 @@
 """How each maker's estimator is built from a context. Each package is imported only when it is used."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,8 @@ Answer = Callable[[np.ndarray], np.ndarray]
 """From a matrix of queries to class probabilities, or to a number for each."""
 
 
-class Context(NamedTuple):
+@dataclass(frozen=True)
+class Context:
     """What a maker reads. `y` holds every class from 0 up, or a standardised target. `codes` are columns of `x`."""
 
     x: np.ndarray
@@ -120,7 +122,8 @@ def _kumo(context: Context, device: torch.device, download: bool) -> Answer:
     hub_file("nvidia/Kumo-Tabular", name, download, revision="v1.0.1")
     with hub_setting("HF_HUB_OFFLINE"):  # Otherwise it asks the hub for a small file at every use.
         model = KumoTabular("regression" if context.regression else "classification", "large", device=device)
-    x, y = table(context.x, context.codes), table(context.y[:, None], [] if context.regression else [0])
+    x = table(context.x, context.codes)
+    y = table(context.y[:, None], [] if context.regression else [0])
     model.fit(x, y, num_estimators=8, generator=torch.Generator(device).manual_seed(context.seed))
 
     def answer(queries: np.ndarray) -> np.ndarray:

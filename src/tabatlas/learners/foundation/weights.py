@@ -32,14 +32,18 @@ def fetch_tabpfn(path: Path, version: Any, regression: bool, download: bool) -> 
     with _downloading(path.name, download, remedy), environment_kept():
         os.environ["TABPFN_NO_BROWSER"] = "1"  # Otherwise it opens a login page and waits at a prompt.
         which: Any = "regressor" if regression else "classifier"
-        if (errors := download_model(path, version=version, which=which, model_name=path.name)) != "ok":
-            raise errors[0]
+        outcome = download_model(path, version=version, which=which, model_name=path.name)
+        if outcome != "ok":  # It is then a list of errors.
+            raise outcome[0]
 
 
 @contextmanager
 def _downloading(what: str, allowed: bool, remedy: str) -> Iterator[None]:
     if not allowed:
-        raise AtlasError(f"The weights {what} are not here, and the time limit is too short to download them.")
+        raise AtlasError(
+            f"The weights {what} are not here, and the fast preset and time limits under five minutes "
+            "start no download."
+        )
     if constants.HF_HUB_OFFLINE:  # TabPFN would turn to other hosts.
         raise AtlasError(f"The weights {what} are not here, and HF_HUB_OFFLINE forbids a download.")
     try:

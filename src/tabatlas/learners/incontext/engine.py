@@ -15,14 +15,14 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from tabatlas import defaults_networks as defaults
+from tabatlas import defaults
 from tabatlas.core import progress
 from tabatlas.core.machine import free_memory
+from tabatlas.core.runtime import Runtime
 from tabatlas.features.normalise import Normaliser
 from tabatlas.learners.incontext.encoding import TEMPERATURE, EncodedContext, digit_count
 from tabatlas.learners.incontext.views import View, choose_contexts
 from tabatlas.learners.incontext.weights import Weights, frozen_network
-from tabatlas.learners.protocol import Runtime
 from tabatlas.networks.hardware import has_bfloat16, padded_rows, resolve_device, torch_threads
 from tabatlas.networks.incontext.graph import Architecture, InContextNetwork
 from tabatlas.networks.incontext.quantiles import interpolate_quantiles

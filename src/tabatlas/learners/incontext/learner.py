@@ -2,197 +2,118 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from tabatlas.core.errors import AtlasError
-from tabatlas.core.licences import Licence
+from tabatlas import defaults
+from tabatlas.core.deadline import CUT_BY_CLOCK, Deadline
+from tabatlas.core.machine import CUT_BY_MEMORY
+from tabatlas.core.runtime import Checkpoint, Runtime
+from tabatlas.core.state import State
 from tabatlas.core.workers import spread
-from tabatlas.features.rows import Rows
+from tabatlas.learners.base import Fitted, Learner, refuse_if_hopeless
 from tabatlas.learners.incontext import limits
-from tabatlas.learners.incontext.engine import Engine, bfloat16_agrees
-from tabatlas.learners.incontext.inputs import ContextInputs, Treatment
-from tabatlas.learners.incontext.views import View, choose_contexts, plan_views
-from tabatlas.learners.incontext.weights import Weights, find_weights, restore_weights
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, State
+from tabatlas.learners.incontext.context import Context, ContextSettings, copies_of_rows
+from tabatlas.learners.incontext.weights import Weights, expected_size, find_weights, official_is_missing
+from tabatlas.learners.problem import Problem
 from tabatlas.networks.incontext.graph import Architecture
 
-_VALIDATION_VIEWS = 4
-"""The final model has twice as many: it is encoded once, not once for each split."""
-
 
 @dataclass(frozen=True)
-class Settings:
-    """`reduced` None lets a trial on the rows decide. `most_rows` None is as many as suit the weights."""
+class InContext(Learner):
+    """The foundation model as a member of the blend.
 
-    views: int = 8
-    reduced: bool | None = None
-    most_rows: int | None = None
-    treatment: Treatment = "means"
+    Attributes:
+        views: How many views answer each split. The final model has twice as many, since it is encoded only once.
+        context_rows: The most rows that one view reads.
+    """
 
+    name = "in-context"
+    spreads_splits = True
+    least_effort = defaults.PLAN_LEAST_CONTEXT_EFFORT
 
-@dataclass(frozen=True)
-class Context(Predictor):
-    """`present` lists the classes among the context rows. `scaling` undoes their own standardisation."""
-
-    inputs: ContextInputs
-    engine: Engine
-    outputs: int
-    present: np.ndarray
-    scaling: tuple[float, float]
-    median: bool
+    views: int
+    context_rows: int
 
     @classmethod
-    def fit(cls, problem: Problem, train: np.ndarray, weights: Weights, settings: Settings) -> "Context":
-        size, task, rng = weights.size, problem.task, np.random.default_rng(problem.seed)
-        inputs, x = ContextInputs.fit(problem, train, settings.treatment, limits.most_columns(size))
-        repeats = np.repeat(np.arange(len(train)), _repeats(problem)[train])
-        x, y, train = x[repeats], problem.y[train][repeats], train[repeats]
-        present, scaling = np.arange(0), (0.0, 1.0)
-        if task.is_regression:
-            scaling = float(y.mean()), float(y.std())
-            y = (y - scaling[0]) / (scaling[1] or 1)
-        else:
-            present, y = np.unique(y, return_inverse=True)
-        most_rows = max(limits.most_rows(problem, size, settings.most_rows), 2 * len(present))
-        age = -problem.inner.ids[train] if problem.inner.ordered else None
-        contexts = choose_contexts(y, age, most_rows, settings.views, rng)
-        used = np.unique(np.concatenate(contexts))
-        x, y, contexts = x[used], y[used], [np.searchsorted(used, rows) for rows in contexts]
-        reduced = (
-            bfloat16_agrees(weights, x, y, len(present), problem.runtime)
-            if settings.reduced is None
-            else settings.reduced
-        )
-        views = plan_views(settings.views, x.shape[1], len(present), contexts, rng)
-        engine = Engine(weights, x, y, len(present), views, reduced, problem.runtime)
-        return cls(inputs, engine, task.outputs, present, scaling, task.loss == "absolute")
+    def reason_to_skip(cls, problem: Problem) -> str | None:
+        copies = copies_of_rows(problem)
+        are_whole = np.allclose(copies * problem.weights.min(), problem.weights)
+        most_rows = max(defaults.IN_CONTEXT_MAX_COPY_GROWTH * problem.n_rows, defaults.IN_CONTEXT_FREE_COPIES)
+        if are_whole and copies.sum() <= most_rows:
+            return None
+        return "it cannot honour these sample weights"
 
-    @property
-    def holds_rows(self) -> bool:
-        return True
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        """Less effort means fewer views, and below one view a shorter context."""
+        views = defaults.IN_CONTEXT_VALIDATION_VIEWS * min(effort, 1)
+        rows = limits.suited_rows(problem, network_size(problem))
+        if views < 1:
+            rows = max(int(min(rows, problem.n_rows) * views), defaults.IN_CONTEXT_MIN_ROWS)
+        return cls(max(int(views), 1), rows)
 
-    @property
-    def licences(self) -> dict[str, Licence]:
-        return {f"in-context ({self.engine.weights.name})": self.engine.weights.licence}
+    def seconds(self, problem: Problem) -> float:
+        return limits.validation_seconds(problem, network_size(problem), self.views, self.context_rows)
 
-    @property
-    def rows_a_view(self) -> int:
-        return len(self.engine.views[0].rows)
+    def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
+        runtime = problem.runtime
+        regression = problem.task.is_regression
+        refuse_if_hopeless(self.seconds(problem) / runtime.threads, deadline)
+        weights = find_weights(_checkpoint(problem), regression, runtime.may_download)
+        rows = min(self.context_rows, limits.suited_rows(problem, weights.size))
+        cuts = []
+        in_memory = limits.rows_in_memory(problem, weights.size)
+        if in_memory < min(rows, problem.n_rows):
+            cuts.append(CUT_BY_MEMORY)
+        settings = ContextSettings(self.views, min(rows, in_memory))
 
-    def predict(self, rows: Rows, cache: bool = True) -> np.ndarray:
-        if cache:
-            self.engine.serve()
-        x = self.inputs(rows)
-        if not len(self.present):
-            standard = self.engine.quantiles(x, np.array([0.5])) if self.median else self.engine.predict(x)
-            return standard * self.scaling[1] + self.scaling[0]
-        probabilities = np.zeros((len(rows), self.outputs))
-        probabilities[:, self.present] = self.engine.predict(x)
-        return probabilities
+        all_rows = problem.validation.all_rows.train
+        final = Context.fit(problem, all_rows, weights, replace(settings, views=2 * self.views))
+        validate = partial(_validate, weights, replace(settings, bfloat16=final.engine.reduced), deadline)
+        folds = spread(self.name, validate, problem, range(len(problem.splits)))
+        if any(fold.cut_short for fold in folds):
+            cuts.append(CUT_BY_CLOCK)
 
-    def quantiles(self, rows: Rows, levels: np.ndarray) -> np.ndarray:
-        """(rows, levels), on the task's standardised scale."""
-        self.engine.serve()
-        return self.engine.quantiles(self.inputs(rows), levels) * self.scaling[1] + self.scaling[0]
+        note = f"{weights.name} weights"
+        if official_is_missing(_checkpoint(problem), weights):
+            note += ", as the official ones are not available"
+        if final.rows_a_view < problem.n_rows:
+            note += f", {final.rows_a_view:,} rows a view"
+        fold_model = folds[-1].context
+        assert fold_model is not None
+        return Fitted(final, np.vstack([fold.held_out for fold in folds]), fold_model, note, tuple(cuts))
 
-    def vectors(self, rows: Rows) -> np.ndarray:
-        self.engine.serve()
-        return self.engine.vectors(self.inputs(rows))
-
-    def state(self) -> State:
-        engine = self.engine
-        context = {
-            "x": engine.x,
-            "y": engine.y,
-            "views": [view._asdict() for view in engine.views],
-            "reduced": engine.reduced,
-        }
-        own = {"outputs": self.outputs, "present": self.present, "scaling": self.scaling, "median": self.median}
-        return {"weights": engine.weights.state(), "inputs": self.inputs.state()} | context | own
+    @classmethod
+    def restore(cls, state: State, runtime: Runtime) -> Context:
+        return Context.restore(state, runtime)
 
 
-class InContext(Learner):
-    spreads_splits = True
-
-    def objection(self, problem: Problem) -> str | None:
-        repeats = _repeats(problem)
-        whole = np.allclose(repeats * problem.weights.min(), problem.weights)
-        return (
-            None if whole and repeats.sum() <= max(2 * len(repeats), 500) else "it cannot honour these sample weights"
-        )
-
-    def suits(self, problem: Problem) -> bool:
-        if len(problem.rows) > 10_000 or self.objection(problem):
-            return False
-        return len(problem.rows) <= 1500 if _weights(problem).size.is_small else self.cost(problem) < 90
-
-    def cost(self, problem: Problem) -> float:
-        size = _weights(problem).size
-        return limits.seconds(problem, size, _VALIDATION_VIEWS, limits.most_rows(problem, size))
-
-    def fit(self, problem: Problem, budget: Budget) -> Fitted:
-        weights = _weights(problem)
-        settings = _affordable(problem, weights.size, budget)
-        final = Context.fit(problem, problem.whole.train, weights, replace(settings, views=2 * settings.views))
-        validate = partial(_validate, weights, replace(settings, reduced=final.engine.reduced), budget)
-        held_out, contexts = zip(*spread("in-context", validate, problem, range(len(problem.splits))), strict=True)
-        sample = f", {final.rows_a_view:,} rows a view" if final.rows_a_view < len(problem.rows) else ""
-        return Fitted(final, np.vstack(held_out), contexts[-1], f"{weights.name} weights{sample}")
-
-    def restore(self, state: State, runtime: Runtime) -> Context:
-        classes = len(state["present"])
-        weights = restore_weights(state["weights"], not classes, runtime.checkpoint)
-        engine = Engine(
-            weights,
-            state["x"],
-            state["y"],
-            classes,
-            [View(**view) for view in state["views"]],
-            state["reduced"],
-            runtime,
-        )
-        return Context(
-            ContextInputs.restore(state["inputs"]),
-            engine,
-            state["outputs"],
-            state["present"],
-            tuple(state["scaling"]),
-            state["median"],
-        )
+def network_size(problem: Problem) -> Architecture:
+    """The size of the network that a fit would use. Nothing is downloaded to learn it."""
+    return expected_size(_checkpoint(problem), problem.task.is_regression, problem.runtime.may_download)
 
 
-def _validate(
-    weights: Weights, settings: Settings, budget: Budget, problem: Problem, index: int
-) -> tuple[np.ndarray, Context | None]:
-    """One split's held-out outputs, and the last split's context. Behind time, a split makes do with less."""
-    split, count = problem.splits[index], len(problem.splits)
-    if budget.left < budget.seconds * (count - index) / (count + 2) / 2:
-        rows = min(settings.most_rows or len(split.train), len(split.train))
-        settings = replace(
-            settings, views=1, most_rows=max(rows // (1 if settings.views > 1 else 4), limits.FEWEST_ROWS)
-        )
+def _checkpoint(problem: Problem) -> Checkpoint:
+    return problem.runtime.checkpoint or "auto"
+
+
+class _Fold(NamedTuple):
+    """Only the last split's `context` is kept, since each holds a copy of the weights."""
+
+    held_out: np.ndarray
+    context: Context | None
+    cut_short: bool
+
+
+def _validate(weights: Weights, settings: ContextSettings, deadline: Deadline, problem: Problem, index: int) -> _Fold:
+    """Every held-out row needs an answer, so after the deadline a split makes do with one short view."""
+    split = problem.splits[index]
+    is_late = deadline.has_passed
+    if is_late:
+        rows = int(min(settings.most_rows, len(split.train)) * defaults.IN_CONTEXT_LATE_SHARE)
+        settings = replace(settings, views=1, most_rows=max(rows, defaults.IN_CONTEXT_MIN_ROWS))
     context = Context.fit(problem, split.train, weights, settings)
-    return context.predict(problem.rows[split.valid], cache=False), context if index == count - 1 else None
-
-
-def _weights(problem: Problem) -> Weights:
-    return find_weights(problem.runtime.checkpoint or "auto", problem.task.is_regression, problem.runtime.download)
-
-
-def _repeats(problem: Problem) -> np.ndarray:
-    """The network has no notion of weight, but a whole weight means that many copies of a row."""
-    return np.round(np.minimum(problem.weights / problem.weights.min(), 1e6)).astype(np.int64)
-
-
-def _affordable(problem: Problem, size: Architecture, budget: Budget) -> Settings:
-    """Fewer views, and then a shorter context, until validation fits the time."""
-    views, rows = _VALIDATION_VIEWS, limits.most_rows(problem, size)
-    while limits.seconds(problem, size, views, rows) > budget.seconds and (views > 1 or rows > limits.FEWEST_ROWS):
-        if views > 1:
-            views //= 2
-        else:
-            rows = max(min(rows, len(problem.rows)) * 2 // 3, limits.FEWEST_ROWS)
-    if limits.seconds(problem, size, views, rows) > 2 * budget.seconds + 1:
-        raise AtlasError("it could not answer the held-out rows within the time limit")
-    return Settings(views, most_rows=rows)
+    is_last = index == len(problem.splits) - 1
+    return _Fold(context.predict_once(problem.rows[split.valid]), context if is_last else None, is_late)

@@ -1,8 +1,6 @@
 """Which pretrained weights to use, where to get them, and how a saved model finds the same ones again."""
 
 import hashlib
-import os
-import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -13,17 +11,15 @@ import torch
 from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError, ModelFileError
 from tabatlas.core.licences import Licence
+from tabatlas.core.runtime import OFFICIAL, Checkpoint, check_checkpoint
+from tabatlas.core.state import State
 from tabatlas.learners.entries import BUNDLED_LICENCE, TABICL_LICENCE
+from tabatlas.learners.incontext import hub
 from tabatlas.learners.incontext.checkpoint_files import read_checkpoint, read_size
-from tabatlas.learners.protocol import State
 from tabatlas.networks.incontext.graph import Architecture, InContextNetwork
 
 BUNDLED = Path(__file__).parent / "bundled.safetensors"
-OFFICIAL = "tabicl-v2"
-REPOSITORY = "jingang/TabICL"
-REVISION = "4dcd344ece2c00be9e831fdd35bed57b5ad83e19"
 
-_PROBE_SECONDS = 3
 _MOST_EMBEDDED_BYTES = 16 << 20
 """Smaller weights are copied into the model file, which then outlives any change to the bundled ones."""
 
@@ -55,8 +51,9 @@ class Weights:
         return read_checkpoint(self.source, self.name)
 
     def state(self) -> State:
-        place = {"content": self.source} if isinstance(self.source, bytes) else {"path": str(self.source)}
-        return {"name": self.name, "sha256": self.sha256} | place
+        if isinstance(self.source, bytes):
+            return {"name": self.name, "sha256": self.sha256, "content": self.source}
+        return {"name": self.name, "sha256": self.sha256, "path": str(self.source)}
 
 
 @lru_cache(maxsize=3)
@@ -67,21 +64,31 @@ def frozen_network(weights: Weights, dtype: torch.dtype, device: torch.device) -
     return network
 
 
-def find_weights(checkpoint: str | os.PathLike[str], regression: bool, download: bool = True) -> Weights:
-    """The weights that `checkpoint` names. "auto" falls back to the bundled ones, and says which it took."""
+def expected_size(checkpoint: Checkpoint, regression: bool, may_download: bool) -> Architecture:
+    """The size of the network that `find_weights` should give, found without a download."""
     if checkpoint == "auto":
-        return _automatic(regression, download)
+        checkpoint = OFFICIAL if hub.is_available(regression, may_download) else "bundled"
+    return Architecture() if checkpoint == OFFICIAL else find_weights(checkpoint, regression).size
+
+
+def official_is_missing(checkpoint: Checkpoint, found: Weights) -> bool:
+    """Whether "auto" had to fall back to the bundled weights."""
+    return checkpoint == "auto" and found.name != OFFICIAL
+
+
+def find_weights(checkpoint: Checkpoint, regression: bool, may_download: bool = True) -> Weights:
+    """The weights that `checkpoint` names. "auto" falls back to the bundled ones, and says which it took."""
+    check_checkpoint(checkpoint)
+    if checkpoint == "auto":
+        return _automatic(regression, may_download)
     if checkpoint == "bundled":
         weights = _open("bundled", BUNDLED)
     elif checkpoint == OFFICIAL:
-        weights = _open(OFFICIAL, _cached(regression) or _download(regression))
-    elif Path(checkpoint).expanduser().is_file():
-        weights = _open(Path(checkpoint).name, Path(checkpoint).expanduser().resolve())
+        weights = _open(OFFICIAL, hub.fetch(regression, may_download))
     else:
-        raise AtlasError(
-            f"checkpoint={os.fspath(checkpoint)!r} is not a file. Use 'auto', 'bundled', '{OFFICIAL}' or a path."
-        )
-    if not (weights.size.quantiles if regression else weights.size.classes):
+        weights = _open(Path(checkpoint).name, Path(checkpoint).expanduser().resolve())
+    head_size = weights.size.quantiles if regression else weights.size.classes
+    if not head_size:
         raise AtlasError(
             f"The checkpoint {weights.name} has no head for {'regression' if regression else 'classes'}. "
             "Use the other one of its pair."
@@ -89,7 +96,7 @@ def find_weights(checkpoint: str | os.PathLike[str], regression: bool, download:
     return weights
 
 
-def restore_weights(state: State, regression: bool, moved_to: str | os.PathLike[str] | None) -> Weights:
+def restore_weights(state: State, regression: bool, moved_to: Checkpoint | None) -> Weights:
     """Exactly the weights that `state` records, or an error."""
     if "content" in state:
         weights = _from_content(state["name"], state["content"])
@@ -128,60 +135,16 @@ def _from_content(name: str, content: bytes) -> Weights:
     return Weights(name, hashlib.sha256(content).hexdigest(), content, read_size(content, name))
 
 
+def _automatic(regression: bool, may_download: bool) -> Weights:
+    if hub.is_available(regression, may_download):
+        with suppress(AtlasError):  # The download may still fail.
+            official = find_weights(OFFICIAL, regression, may_download)
+            _say_once("The in-context model uses the official TabICLv2 weights (BSD-3-Clause).")
+            return official
+    _say_once("The in-context model uses the bundled weights: the official TabICLv2 ones are not available.")
+    return find_weights("bundled", regression)
+
+
 @cache
-def _automatic(regression: bool, download: bool) -> Weights:
-    """Decided once for a process, so that no later fit waits for the network again."""
-    path, why = _cached(regression), "are not cached, and the time limit leaves no room to download them"
-    if path is None and download:
-        why = "are not cached and could not be downloaded"
-        try:
-            path = _download(regression) if _hub_answers(regression) else None
-        except AtlasError:
-            path = None
-    if path is None:
-        progress.warn(f"The in-context model uses the bundled weights: the official TabICLv2 ones {why}.")
-        return find_weights("bundled", regression)
-    progress.warn("The in-context model uses the official TabICLv2 weights (BSD-3-Clause).")
-    return _open(OFFICIAL, path)
-
-
-def file_name(regression: bool) -> str:
-    return f"tabicl-{'regressor' if regression else 'classifier'}-v2-20260212.ckpt"
-
-
-def _cached(regression: bool) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    found = try_to_load_from_cache(REPOSITORY, file_name(regression), revision=REVISION)
-    return Path(found) if isinstance(found, str) else None
-
-
-def _hub_answers(regression: bool) -> bool:
-    """Asked from a thread, because a name look-up on a dead network obeys no timeout."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
-
-    answered = threading.Event()
-
-    def ask() -> None:
-        with suppress(Exception):  # Offline, refused or absent: each means no.
-            get_hf_file_metadata(
-                hf_hub_url(REPOSITORY, file_name(regression), revision=REVISION), timeout=_PROBE_SECONDS
-            )
-            answered.set()
-
-    asking = threading.Thread(target=ask, daemon=True)
-    asking.start()
-    asking.join(_PROBE_SECONDS)
-    return answered.is_set()
-
-
-def _download(regression: bool) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(REPOSITORY, file_name(regression), revision=REVISION))
-    except Exception as error:  # The hub's client raises those of its own, of its HTTP library and of the system.
-        raise AtlasError(
-            f"The official TabICLv2 weights could not be downloaded from {REPOSITORY} ({type(error).__name__}). "
-            "Check the connection, or use checkpoint='bundled' or a path."
-        ) from error
+def _say_once(text: str) -> None:
+    progress.warn(text)

@@ -1,63 +1,91 @@
 """The `embedding` learner: entity embeddings and embedded numbers under a TabM-style ensemble."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
+from tabatlas import defaults
 from tabatlas.learners.neural.learner import NeuralLearner
-from tabatlas.learners.neural.plan import Plan, batch_size, embedded_inputs, training_splits, usual_steps
-from tabatlas.learners.neural.training import Schedule
-from tabatlas.learners.protocol import Problem
+from tabatlas.learners.neural.schedule import TrainingSettings
+from tabatlas.learners.neural.setup import Setup, embedded_inputs, usual_batch_size, usual_steps
+from tabatlas.learners.problem import Problem
 
-_SHORT, _LONG = 3000, 50_000
+
+@dataclass(frozen=True)
+class EmbeddingLearner(NeuralLearner):
+    """`options.Embedding` describes the settings that users can choose, and `TrainingSettings` the others."""
+
+    name = "embedding"
+
+    width: int
+    members: int
+    steps: int
+    batch_size: int
+    learning_rate: float
+    number_width: int
+    layers: int = defaults.EMBEDDING_LAYERS
+    networks: int = 1
+    level_width: int | None = None
+    weight_decay: float = defaults.NETWORK_WEIGHT_DECAY
+    dropout: float = 0
+    patience: float = defaults.NETWORK_PATIENCE
+    tolerance: float = 0
+    half_life: float | None = None
+
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        rows = problem.n_rows
+        size = _size(rows, effort)
+        slowing = min(1, defaults.EMBEDDING_SHORT_ROWS / rows) ** defaults.EMBEDDING_RATE_EXPONENT
+        is_long = rows > defaults.EMBEDDING_LONG_ROWS
+        return cls(
+            width=size.width,
+            members=size.members,
+            steps=usual_steps(rows, effort * size.steps_factor),
+            batch_size=usual_batch_size(rows),
+            learning_rate=defaults.EMBEDDING_LEARNING_RATE * slowing,
+            number_width=defaults.EMBEDDING_LONG_NUMBER_WIDTH if is_long else defaults.NETWORK_NUMBER_WIDTH,
+        )
+
+    def setup(self, problem: Problem) -> Setup:
+        bagging = problem.validation.bagging(self.networks)
+        columns, blueprint = embedded_inputs(
+            problem,
+            bagging,
+            "tabm",
+            self.level_width,
+            self.number_width,
+            widths=(self.width,) * self.layers,
+            members=self.members,
+        )
+        training = TrainingSettings(
+            self.steps,
+            self.batch_size,
+            self.learning_rate,
+            weight_decay=self.weight_decay,
+            patience=self.patience,
+            tolerance=self.tolerance,
+            dropout=self.dropout,
+            half_life=self.half_life,
+        )
+        return Setup(bagging, columns, blueprint, training)
 
 
 class _Size(NamedTuple):
     members: int
     width: int
-    steps: float
-    repeats: int = 1
-
-
-class Embedding(NeuralLearner):
-    """Its size and its training follow from the table's shape alone."""
-
-    name = "embedding"
-
-    def plan(self, problem: Problem, effort: float) -> Plan:
-        rows, forecasting = len(problem.rows), problem.inner.ordered and len(problem.rows) >= _SHORT
-        size = _forecast_size(rows, effort, len(problem.splits)) if forecasting else _size(rows, effort)
-        inputs, blueprint = embedded_inputs(
-            problem,
-            "tabm",
-            width=24 if forecasting and effort >= 2 and _few_levels(problem) else None,
-            number_width=8 if rows > _LONG and not forecasting else 4,
-            repeats=size.repeats,
-            widths=(size.width, size.width),
-            members=size.members,
-        )
-        schedule = Schedule(max(20, round(size.steps)), rate=1.5e-2 * min(1, _SHORT / rows) ** 0.25)
-        if problem.inner.ordered:  # The held-out error of a forecast wanders, since its rows share few moments.
-            schedule = replace(schedule, patience=2.5, tolerance=0.02, dropout=0.05, half_life=0.5)
-        batch = batch_size(rows, 512 if forecasting else 1024)
-        return Plan(training_splits(problem, size.repeats), inputs, blueprint, schedule, batch)
-
-
-def _few_levels(problem: Problem) -> bool:
-    return len(problem.fields.codes) <= 16 and all(field.levels <= 100_000 for field in problem.fields.codes)
+    steps_factor: float
 
 
 def _size(rows: int, effort: float) -> _Size:
     """Effort buys what the table lacks: passes over a long one, and members for one that is soon overfitted."""
-    steps = usual_steps(rows, effort)
-    if rows > _LONG:
-        return _Size(2, 256, 1.7 * steps) if effort >= 0.5 else _Size(2, 128, 3 * steps)
-    if rows >= _SHORT and effort < 0.5:
-        return _Size(4, 128, 2 * steps)
-    members = 12 if effort >= 4 else 8 if effort >= 2 else 4
-    return _Size(members, 128 if rows < _SHORT else 256, steps * 4 / members)
-
-
-def _forecast_size(rows: int, effort: float, splits: int) -> _Size:
-    """Several independent narrow networks. Their average cancels what each has made of single days."""
-    repeats = 1 if effort < 0.3 or rows > 2e6 else 3 if effort < 3 or splits > 1 else 4
-    return _Size(2, 128, usual_steps(rows, effort) * {1: 3, 3: 1.6, 4: 0.8}[repeats], repeats)
+    is_hurried = effort < defaults.EMBEDDING_LOW_EFFORT
+    if rows > defaults.EMBEDDING_LONG_ROWS:
+        return _Size(*(defaults.EMBEDDING_SIZE_LONG_HURRIED if is_hurried else defaults.EMBEDDING_SIZE_LONG))
+    if rows < defaults.EMBEDDING_SHORT_ROWS:
+        usual = _Size(*defaults.EMBEDDING_SIZE_SHORT)
+    elif is_hurried:
+        return _Size(*defaults.EMBEDDING_SIZE_MEDIUM_HURRIED)
+    else:
+        usual = _Size(*defaults.EMBEDDING_SIZE_MEDIUM)
+    multiple = 1 + sum(effort >= threshold for threshold in defaults.EMBEDDING_MORE_MEMBERS_AT)
+    return _Size(usual.members * multiple, usual.width, usual.steps_factor / multiple)

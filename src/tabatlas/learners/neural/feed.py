@@ -6,44 +6,47 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from tabatlas.core.state import State
 from tabatlas.features.rows import Rows
 from tabatlas.features.scaling import Scaler
 from tabatlas.learners.neural.network import Batch
-from tabatlas.learners.protocol import Problem, State
+from tabatlas.learners.problem import Problem
 
 
-class FeedPlan(NamedTuple):
-    """The numbers to embed, the numbers that have gaps, and the code columns to look up."""
+class FeedColumns(NamedTuple):
+    """The numbers to embed by their ranks, the numbers that have gaps, and the code columns to look up."""
 
     ranked: list[int]
-    gappy: list[int]
-    columns: list[int]
+    with_gaps: list[int]
+    codes: list[int]
 
 
 @dataclass(frozen=True)
 class Feed:
-    """One copy's view. `seen` marks, for each of the code `columns`, the levels among its training rows."""
+    """One copy's inputs. `seen` marks, for each of the code `columns`, the levels among its training rows."""
 
     scaler: Scaler
     columns: list[int]
     seen: list[np.ndarray]
 
     @classmethod
-    def fit(cls, problem: Problem, train: np.ndarray, plan: FeedPlan) -> "Feed":
-        rows, fields = problem.rows[train], problem.fields.codes
-        seen = [np.bincount(rows.codes[:, i], minlength=fields[i].levels) > 0 for i in plan.columns]
-        return cls(Scaler.fit(rows.numbers, plan.ranked, plan.gappy), plan.columns, seen)
+    def fit(cls, problem: Problem, train: np.ndarray, columns: FeedColumns) -> "Feed":
+        rows = problem.rows[train]
+        fields = problem.fields.codes
+        seen = [np.bincount(rows.codes[:, index], minlength=fields[index].levels) > 0 for index in columns.codes]
+        return cls(Scaler.fit(rows.numbers, columns.ranked, columns.with_gaps), columns.codes, seen)
 
     def __call__(self, rows: Rows) -> Batch:
         """(rows, ...) tensors, without the axis of copies."""
         codes = rows.codes.take(self.columns, axis=1)
         for column, seen in zip(codes.T, self.seen, strict=True):
-            column *= seen[column]
-        return Batch(*map(torch.from_numpy, (*self.scaler(rows.numbers), codes)))
+            column *= seen[column]  # A level that this copy has not seen becomes 0, the unknown one.
+        plain, ranks = self.scaler(rows.numbers)
+        return Batch(torch.from_numpy(plain), torch.from_numpy(ranks), torch.from_numpy(codes))
 
     def state(self) -> State:
-        return vars(self) | {"scaler": vars(self.scaler)}
+        return {"scaler": self.scaler.state(), "columns": self.columns, "seen": self.seen}
 
     @classmethod
     def restore(cls, state: State) -> "Feed":
-        return cls(Scaler(**state["scaler"]), state["columns"], state["seen"])
+        return cls(Scaler.restore(state["scaler"]), state["columns"], state["seen"])

@@ -2,24 +2,28 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from functools import partial
-from typing import ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
+from tabatlas import defaults
 from tabatlas.core import progress
-from tabatlas.core.machine import memory_objection
+from tabatlas.core.deadline import CUT_BY_CLOCK, Deadline
+from tabatlas.core.runtime import Runtime
+from tabatlas.core.state import State
 from tabatlas.features.rows import Rows
+from tabatlas.learners.base import Fitted, Learner, Predictor
+from tabatlas.learners.neural.blueprint import Blueprint
 from tabatlas.learners.neural.feed import Feed
-from tabatlas.learners.neural.network import Batch, Blueprint, Network, stack
-from tabatlas.learners.neural.plan import Plan
-from tabatlas.learners.neural.sampler import Sampler
-from tabatlas.learners.neural.training import Check, Outcome, train
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Runtime, State
+from tabatlas.learners.neural.network import Batch, Network, stack
+from tabatlas.learners.neural.setup import Setup
+from tabatlas.learners.neural.training import Check, Trainer
+from tabatlas.learners.problem import Problem
 from tabatlas.networks.backbone import Backbone
 from tabatlas.networks.hardware import has_bfloat16, padded_rows, resolve_device, torch_threads
+
+_FEWEST_ROWS_FOR_THREADS = 16
 
 
 @dataclass(frozen=True)
@@ -46,100 +50,79 @@ class Networks(Predictor):
     def copies(self, kept: slice) -> "Networks":
         return Networks(self.network.copies(kept).requires_grad_(False), self.feeds[kept], self.runtime)
 
-    def copy(self, split: int) -> "Networks":
-        """The network that learned from one split's training rows."""
-        return self.copies(slice(split, split + 1))
+    def copy(self, index: int) -> "Networks":
+        """One of the copies alone."""
+        return self.copies(slice(index, index + 1))
 
     def predict(self, rows: Rows) -> np.ndarray:
-        return self._mean(rows, self.network.infer)
+        return self._mean_over_copies(rows, self.network.infer)
 
     @torch.no_grad()
     def column_masks(self, rows: Rows) -> np.ndarray:
-        network = self.network
-        return self._mean(rows, lambda batch: torch.cat(list(map(network.backbone.masks, network.pieces(batch))), 1))
+        def masks(batch: Batch) -> torch.Tensor:
+            return torch.cat([self.network.backbone.masks(piece) for piece in self.network.pieces(batch)], 1)
 
-    def _mean(self, rows: Rows, function: Callable[[Batch], torch.Tensor]) -> np.ndarray:
-        with torch_threads(self.runtime.threads if len(rows) > 16 else 1):
-            batch = stack([feed(rows) for feed in self.feeds], next(self.network.parameters()).device)
-            return function(Batch(*map(padded_rows, batch))).mean(0)[: len(rows)].cpu().numpy()
+        return self._mean_over_copies(rows, masks)
 
     def state(self) -> State:
-        tensors = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
         return {
-            "blueprint": asdict(self.network.plan),
-            "tensors": tensors,
+            "blueprint": self.network.blueprint.state(),
+            "tensors": {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()},
             "feeds": [feed.state() for feed in self.feeds],
         }
 
+    def _mean_over_copies(self, rows: Rows, function: Callable[[Batch], torch.Tensor]) -> np.ndarray:
+        with torch_threads(self.runtime.threads if len(rows) > _FEWEST_ROWS_FOR_THREADS else 1):
+            batch = stack([feed(rows) for feed in self.feeds], self.network.device)
+            padded = Batch(*map(padded_rows, batch))
+            return function(padded).mean(0)[: len(rows)].cpu().numpy()
 
+
+@dataclass(frozen=True)
 class NeuralLearner(Learner):
-    """A subclass only makes the plan."""
-
-    name: ClassVar[str]
+    """A subclass has its settings as fields, and supplies `configure` and `setup`."""
 
     @abstractmethod
-    def plan(self, problem: Problem, effort: float) -> Plan: ...
+    def setup(self, problem: Problem) -> Setup:
+        """The network and the training that these settings stand for."""
 
-    def watch(self, check: Check) -> None:
+    def on_check(self, check: Check) -> None:
+        """Called each time that the held-out error has been measured."""
         progress.step(self.name, check.share)
 
-    def objection(self, problem: Problem) -> str | None:
-        return memory_objection(self.plan(problem, 1).memory(problem))
+    def seconds(self, problem: Problem) -> float:
+        return self.setup(problem).seconds(problem) * self.slowness(problem)
 
-    def cost(self, problem: Problem) -> float:
+    @staticmethod
+    def slowness(problem: Problem) -> float:
+        """How much longer than the estimates training takes on this device."""
+        return 1 if has_bfloat16(resolve_device(problem.runtime.device)) else defaults.COST_FLOAT32_FACTOR
+
+    def memory(self, problem: Problem) -> int:
+        return self.setup(problem).memory(problem)
+
+    def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
+        setup = self.setup(problem)
         device = resolve_device(problem.runtime.device)
-        return self.plan(problem, 1).seconds(problem) * (1 if has_bfloat16(device) else 2.5)
-
-    def fit(self, problem: Problem, budget: Budget) -> Fitted:
-        plan, device = self.plan(problem, budget.effort), resolve_device(problem.runtime.device)
         with torch_threads(problem.runtime.threads), torch.enable_grad():
-            feeds = [Feed.fit(problem, split.train, plan.inputs) for split in plan.splits]
-            held_out = zip(feeds[: plan.validated], plan.splits, strict=False)
-            valid = stack([feed(problem.rows[split.valid]) for feed, split in held_out], device)
-            attempt = partial(_train, problem, plan, feeds, valid, budget, self.watch)
+            feeds = [Feed.fit(problem, split.train, setup.columns) for split in setup.bagging.splits]
             try:
-                network, outcome = attempt(has_bfloat16(device))
+                trained = Trainer(problem, setup, feeds, device, has_bfloat16(device)).train(deadline, self.on_check)
             except FloatingPointError:
                 progress.note(f"The {self.name} network overflowed, and starts again in float32.")
-                network, outcome = attempt(False)
-        networks = Networks(network, feeds, problem.runtime)
-        final = networks.copies(
-            slice(plan.validated if problem.inner.ordered else 0, None)
-        )  # A forecast needs the newest rows.
-        return Fitted(final, outcome.held_out, networks.copy(plan.validated - 1), f"{outcome.steps:,} steps")
+                trained = Trainer(problem, setup, feeds, device, bfloat16=False).train(deadline, self.on_check)
+        networks = Networks(trained.network, feeds, problem.runtime)
+        return Fitted(
+            predictor=networks.copies(setup.bagging.final),
+            held_out=trained.held_out,
+            fold_model=networks.copy(setup.validated - 1),
+            note=f"{trained.steps:,} steps",
+            cuts=(CUT_BY_CLOCK,) if trained.cut_short else (),
+        )
 
-    def restore(self, state: State, runtime: Runtime) -> Networks:
+    @classmethod
+    def restore(cls, state: State, runtime: Runtime) -> Networks:
         tensors = {name: torch.tensor(array) for name, array in state["tensors"].items()}
-        network = Network.holding(Blueprint(**state["blueprint"]), tensors).to(resolve_device(runtime.device))
-        return Networks(network.requires_grad_(False), [Feed.restore(feed) for feed in state["feeds"]], runtime)
-
-
-def _train(
-    problem: Problem,
-    plan: Plan,
-    feeds: list[Feed],
-    valid: Batch,
-    budget: Budget,
-    watch: Callable[[Check], None],
-    reduced: bool,
-) -> tuple[Network, Outcome]:
-    network = Network(plan.blueprint, torch.Generator().manual_seed(problem.seed)).to(valid.plain.device)
-
-    def validate(candidate: Network) -> np.ndarray:
-        if plan.validated < len(plan.splits):
-            candidate = candidate.copies(slice(plan.validated))
-        outputs = candidate.infer(valid).unflatten(0, (len(problem.splits), -1)).mean(1).cpu().numpy()
-        return np.vstack([own[: len(split.valid)] for own, split in zip(outputs, problem.splits, strict=True)])
-
-    sampler = Sampler(
-        network,
-        [feed(problem.rows[split.train]) for feed, split in zip(feeds, plan.splits, strict=True)],
-        problem,
-        plan.splits,
-        plan.batch,
-        plan.schedule.dropout,
-        plan.schedule.half_life,
-    )
-    extra = problem.rows[:0] if problem.unlabelled is None or not plan.schedule.pretraining else problem.unlabelled
-    unlabelled = [feed(extra) for feed in feeds]
-    return network, train(network, sampler, validate, problem, plan.schedule, budget, reduced, watch, unlabelled)
+        network = Network.holding(Blueprint.restore(state["blueprint"]), tensors).to(resolve_device(runtime.device))
+        feeds = [Feed.restore(feed) for feed in state["feeds"]]
+        return Networks(network.requires_grad_(False), feeds, runtime)

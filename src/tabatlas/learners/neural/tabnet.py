@@ -1,33 +1,59 @@
 """The `tabnet` learner."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+from tabatlas import defaults
+from tabatlas.features.rows import Fields
+from tabatlas.learners.neural.blueprint import Blueprint
+from tabatlas.learners.neural.feed import FeedColumns
 from tabatlas.learners.neural.learner import NeuralLearner
-from tabatlas.learners.neural.plan import Plan, batch_size, embedded_inputs, training_splits, usual_steps
-from tabatlas.learners.neural.training import Schedule
+from tabatlas.learners.neural.schedule import TrainingSettings
+from tabatlas.learners.neural.setup import Setup, embedded_inputs, usual_batch_size, usual_steps
 from tabatlas.learners.options import TabNet
-from tabatlas.learners.protocol import Problem
+from tabatlas.learners.problem import Problem
 
 
-class TabNetLearner(NeuralLearner):
-    name = TabNet.name
+@dataclass(frozen=True)
+class TabNetLearner(TabNet, NeuralLearner):
+    """It has the settings of `options.TabNet`."""
 
-    def __init__(self, options: TabNet | None = None) -> None:
-        self.options = options or TabNet()
+    steps: int = field(kw_only=True)
+    uses_unlabelled = True
 
-    def plan(self, problem: Problem, effort: float) -> Plan:
-        options, fields, rows = self.options, problem.fields, len(problem.rows)
-        widths = (4 * options.width,) * 2
-        inputs, blueprint = embedded_inputs(problem, self.name, widths=widths, members=4 * (options.decisions + 1))
-        numbers, layout = [field.source for field in fields.numbers], blueprint.layout
-        vectors = [numbers[i] for i in inputs.ranked] + [fields.codes[i].source for i in inputs.columns]
-        owners = numbers + [numbers[i] for i in inputs.gappy]
-        owners += [
-            source for source, width in zip(vectors, layout.numbers + layout.levels, strict=True) for _ in range(width)
-        ]
-        settings = {name: getattr(options, name) for name in ("width", "decisions", "relaxation", "sparsity")}
-        blueprint = replace(blueprint, settings=settings | {"owners": owners, "columns": len(fields.names)})
-        steps = options.steps or max(20, round(usual_steps(rows, effort) * 0.6))
-        pretrains = options.always_pretrain or problem.unlabelled is not None
-        schedule = Schedule(steps, rate=2e-2, pretraining=round(steps * options.pretraining) * pretrains)
-        return Plan(training_splits(problem), inputs, blueprint, schedule, batch_size(rows))
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        return cls(steps=usual_steps(problem.n_rows, effort * defaults.TABNET_STEPS_FACTOR))
+
+    def setup(self, problem: Problem) -> Setup:
+        bagging = problem.validation.bagging()
+        columns, blueprint = embedded_inputs(
+            problem, bagging, self.name, widths=(4 * self.width,) * 2, members=4 * (self.decisions + 1)
+        )
+        settings = {
+            "width": self.width,
+            "decisions": self.decisions,
+            "relaxation": self.relaxation,
+            "sparsity": self.sparsity,
+            "owners": _source_of_each_input(problem.fields, columns, blueprint),
+            "columns": len(problem.fields.names),
+        }
+        pretrains = self.always_pretrain or problem.unlabelled is not None
+        training = TrainingSettings(
+            self.steps,
+            usual_batch_size(problem.n_rows),
+            defaults.TABNET_LEARNING_RATE,
+            pretraining_steps=round(self.steps * self.pretraining) if pretrains else 0,
+        )
+        return Setup(bagging, columns, replace(blueprint, settings=settings), training)
+
+
+def _source_of_each_input(fields: Fields, columns: FeedColumns, blueprint: Blueprint) -> list[int]:
+    """For each input of the backbone, in the order of its layout, the user's column that it comes from."""
+    of_numbers = [number.source for number in fields.numbers]
+    sources = of_numbers + [of_numbers[index] for index in columns.with_gaps]
+    for index, width in zip(columns.ranked, blueprint.layout.numbers, strict=True):
+        sources += [of_numbers[index]] * width
+    for index, width in zip(columns.codes, blueprint.layout.levels, strict=True):
+        sources += [fields.codes[index].source] * width
+    return sources

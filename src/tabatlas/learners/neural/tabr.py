@@ -1,51 +1,54 @@
 """The `tabr` learner."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from tabatlas.learners.catalogue import ENTRIES
+from tabatlas import defaults
+from tabatlas.learners.entries import TABR_LIMITS
 from tabatlas.learners.neural.learner import NeuralLearner
-from tabatlas.learners.neural.plan import Plan, batch_size, embedded_inputs, training_splits, usual_steps
-from tabatlas.learners.neural.training import Schedule
+from tabatlas.learners.neural.schedule import TrainingSettings
+from tabatlas.learners.neural.setup import Setup, embedded_inputs, usual_batch_size, usual_steps
 from tabatlas.learners.options import TabR
-from tabatlas.learners.protocol import Problem
-
-_POOL = 2048
-"""The most rows that a step retrieves from."""
-_MOST_AUTOMATIC_ROWS = 20_000
+from tabatlas.learners.problem import Problem
 
 
-class TabRLearner(NeuralLearner):
-    name = TabR.name
-    needs_detail = True
+@dataclass(frozen=True)
+class TabRLearner(TabR, NeuralLearner):
+    """It has the settings of `options.TabR`."""
 
-    def __init__(self, options: TabR | None = None) -> None:
-        self.options = options or TabR()
+    steps: int = field(kw_only=True)
 
-    def suits(self, problem: Problem) -> bool:
-        fields = problem.fields
-        small = len(problem.rows) <= _MOST_AUTOMATIC_ROWS and len(fields.numbers) + len(fields.codes) <= 32
-        return small and len(problem.rows) >= 100 and not problem.inner.ordered
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        return cls(steps=usual_steps(problem.n_rows, effort * defaults.TABR_STEPS_FACTOR))
 
-    def plan(self, problem: Problem, effort: float) -> Plan:
-        options, splits, width = self.options, training_splits(problem), self.options.width
-        longest = max(len(split.train) for split in splits)
-        memory, batch = min(longest, ENTRIES[self.name].limits.rows or longest), min(longest, _POOL)
+    def seconds(self, problem: Problem) -> float:
+        """Its time goes to retrieval, which the usual count of the layers' products leaves out."""
+        setup = self.setup(problem)
+        queries = setup.blueprint.settings["asking"]
+        embedding = setup.training.batch_size * setup.blueprint.layout.inputs * defaults.COST_TABR_INPUT
+        retrieving = queries * self.neighbours * self.width * defaults.COST_TABR_NEIGHBOUR
+        a_step = defaults.COST_NETWORK_STEP + setup.blueprint.copies * (embedding + retrieving)
+        searching = len(problem.validation.held_out) * setup.training.candidates * defaults.COST_TABR_DISTANCE
+        return (self.steps * a_step + searching) * self.slowness(problem)
+
+    def setup(self, problem: Problem) -> Setup:
+        bagging = problem.validation.bagging()
+        rows = max(len(split.train) for split in bagging.splits)
+        candidates = min(rows, TABR_LIMITS.rows or rows)
         settings = {
-            "width": width,
-            "neighbours": options.neighbours,
-            "asking": batch_size(longest, 256),
-            "memory": memory,
+            "width": self.width,
+            "neighbours": self.neighbours,
+            "asking": usual_batch_size(rows, defaults.TABR_MAX_QUERIES),
+            "memory": candidates,
             "classes": not problem.task.is_regression,
         }
-        inputs, blueprint = embedded_inputs(problem, self.name, widths=(width, 32 * width), settings=settings)
-        steps = options.steps or max(20, round(usual_steps(len(problem.rows), effort) * 0.28))
-        schedule = Schedule(steps, rate=3e-2, memory=memory)
+        columns, blueprint = embedded_inputs(problem, bagging, self.name, widths=(self.width,), settings=settings)
+        blueprint = replace(blueprint, bins=min(blueprint.bins, defaults.TABR_MAX_BINS))
+        batch_size = min(rows, defaults.TABR_STEP_CANDIDATES)
+        training = TrainingSettings(self.steps, batch_size, defaults.TABR_LEARNING_RATE, candidates=candidates)
         if not problem.task.is_regression:  # Labels say less than numbers, and are overfitted sooner.
-            schedule = replace(schedule, level_prior=30, dropout=0.05)
-        return Plan(
-            splits,
-            inputs,
-            replace(blueprint, bins=min(blueprint.bins, 16)),
-            schedule,
-            batch,
-        )
+            training = replace(
+                training, level_prior=defaults.TABR_CLASS_LEVEL_PRIOR, dropout=defaults.TABR_CLASS_DROPOUT
+            )
+        return Setup(bagging, columns, blueprint, training)

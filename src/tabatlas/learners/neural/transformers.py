@@ -1,62 +1,69 @@
 """The `ft-transformer` and `tab-transformer` learners."""
 
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from tabatlas import defaults
 from tabatlas.learners.neural.learner import NeuralLearner
-from tabatlas.learners.neural.plan import (
-    Plan,
-    batch_size,
+from tabatlas.learners.neural.schedule import TrainingSettings
+from tabatlas.learners.neural.setup import (
+    Setup,
     embedded_codes,
     embedded_inputs,
     embedded_numbers,
-    training_splits,
+    usual_batch_size,
     usual_steps,
 )
-from tabatlas.learners.neural.training import Schedule
-from tabatlas.learners.options import FTTransformer, TabTransformer, Transformer
-from tabatlas.learners.protocol import Problem
+from tabatlas.learners.options import Transformer
+from tabatlas.learners.problem import Problem
 
 
-class FTTransformerLearner(NeuralLearner):
-    name = FTTransformer.name
-    is_luxury = True
+@dataclass(frozen=True)
+class _TransformerLearner(Transformer, NeuralLearner):
+    """It has the settings of `options.FTTransformer`."""
 
-    def __init__(self, options: FTTransformer | None = None) -> None:
-        self.options = options or FTTransformer()
+    steps: int = field(kw_only=True)
 
-    def suits(self, problem: Problem) -> bool:
-        return len(problem.fields.numbers) + len(problem.fields.codes) <= 64 and len(problem.rows) >= 100
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        return cls(steps=usual_steps(problem.n_rows, effort * defaults.TRANSFORMER_STEPS_FACTOR))
 
-    def plan(self, problem: Problem, effort: float) -> Plan:
+    def _setup(self, problem: Problem, tokens: int, number_width: int, settings: dict[str, Any]) -> Setup:
+        bagging = problem.validation.bagging()
+        columns, blueprint = embedded_inputs(
+            problem,
+            bagging,
+            self.name,
+            self.width,
+            number_width,
+            widths=(self.width, 8 * self.width + 4 * tokens) * self.blocks,  # As costly as attention and its MLP.
+            members=tokens,
+            settings={"width": self.width, "blocks": self.blocks, "heads": self.heads} | settings,
+        )
+        training = TrainingSettings(
+            self.steps,
+            usual_batch_size(problem.n_rows, defaults.TRANSFORMER_MAX_BATCH),
+            defaults.TRANSFORMER_LEARNING_RATE,
+            level_prior=defaults.TRANSFORMER_LEVEL_PRIOR,
+            dropout=defaults.TRANSFORMER_DROPOUT,
+        )
+        return Setup(bagging, columns, blueprint, training)
+
+
+@dataclass(frozen=True)
+class FTTransformerLearner(_TransformerLearner):
+    name = "ft-transformer"
+
+    def setup(self, problem: Problem) -> Setup:
         ranked = embedded_numbers(problem)
         tokens = 1 + len(ranked) + len(embedded_codes(problem))
-        return _plan(problem, effort, self.options, tokens, self.options.width, ranked=ranked)
+        return self._setup(problem, tokens, self.width, {"ranked": ranked})
 
 
-class TabTransformerLearner(NeuralLearner):
-    name = TabTransformer.name
+@dataclass(frozen=True)
+class TabTransformerLearner(_TransformerLearner):
+    name = "tab-transformer"
 
-    def __init__(self, options: TabTransformer | None = None) -> None:
-        self.options = options or TabTransformer()
-
-    def plan(self, problem: Problem, effort: float) -> Plan:
-        return _plan(problem, effort, self.options, max(len(embedded_codes(problem)), 1), 4, hidden=128)
-
-
-def _plan(problem: Problem, effort: float, options: Transformer, tokens: int, number_width: int, **own: object) -> Plan:
-    rows, width = len(problem.rows), options.width
-    inputs, blueprint = embedded_inputs(
-        problem,
-        options.name,
-        width,
-        number_width,
-        widths=(width, 8 * width + 4 * tokens) * options.blocks,
-        members=tokens,
-        settings={"width": width, "blocks": options.blocks, "heads": options.heads, **own},
-    )
-    steps = options.steps or max(20, round(usual_steps(rows, effort) * 0.3))
-    return Plan(
-        training_splits(problem),
-        inputs,
-        blueprint,
-        Schedule(steps, rate=2e-2, level_prior=100, dropout=0.05),
-        batch_size(rows, 256),
-    )
+    def setup(self, problem: Problem) -> Setup:
+        tokens = max(len(embedded_codes(problem)), 1)
+        return self._setup(problem, tokens, defaults.NETWORK_NUMBER_WIDTH, {"hidden": defaults.TAB_TRANSFORMER_HIDDEN})

@@ -1,80 +1,109 @@
 """What the boosters of other makers share: each split grows by itself, and all stop at the same round."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from tabatlas.core.machine import memory_objection
+from tabatlas import defaults
+from tabatlas.core.deadline import CUT_BY_CLOCK, Deadline
 from tabatlas.core.workers import spread
-from tabatlas.features.rows import Rows
-from tabatlas.learners.protocol import Budget, Fitted, Learner, Predictor, Problem, Split
+from tabatlas.learners.base import Fitted, Learner, Predictor
+from tabatlas.learners.problem import Problem
+from tabatlas.learners.tree_inputs import affordable_combinations, estimated_width
+from tabatlas.validation.value import Split
 
-_MOST_ROUNDS, _PATIENCE = 1000, 40
-_CHOICES = 12
+_REFIT_TIME = 1.3
+"""The refit has more rows and rounds than a split, and gets this many times a split's share of the time left."""
 
 
-class Grown(Predictor, Protocol):
-    @property
-    def rounds(self) -> int: ...
+class StagedTrees(Predictor):
+    """A booster that can be cut back to its first rounds."""
 
-    def first(self, rounds: int) -> "Grown":
+    rounds: int
+
+    @abstractmethod
+    def first(self, rounds: int) -> "StagedTrees":
         """The model of the first rounds alone."""
 
 
-class Job(NamedTuple):
-    """Grow at most `rounds`, for at most `seconds`. Stop after `patience` rounds without gain on `split.valid`."""
+class _Job(NamedTuple):
+    """One booster to grow, for at most `rounds`, and for at most `seconds` from when a worker starts it."""
 
     split: Split
     rounds: int
-    rate: float
-    patience: int
     seconds: float
-    budget: Budget
-
-    def clock(self) -> Callable[[], bool]:
-        """Starts the job's own time, and tells whether it is up."""
-        own = Budget(min(self.seconds, self.budget.left))
-        return lambda: own.left <= 0
+    deadline: Deadline
 
 
+@dataclass(frozen=True)
 class Staged(Learner):
-    """The round is chosen on all the splits' held-out rows together, so that no split picks its own luckiest."""
+    """The round is chosen on all the splits' held-out rows together, so that no split picks its own luckiest.
 
-    name: str
-    rate: float
+    Attributes:
+        combinations: The most pairs and triples of category columns that get target statistics, where ours are used.
+    """
+
     spreads_splits = True
+    base_learning_rate: ClassVar[float]
+
+    learning_rate: float
+    n_estimators: int
+    combinations: int
 
     @abstractmethod
-    def grow(self, problem: Problem, job: Job) -> Grown: ...
+    def grow(self, problem: Problem, split: Split, rounds: int, deadline: Deadline) -> StagedTrees:
+        """Stop after `rounds`, at the deadline, or after `defaults.STAGED_PATIENCE` rounds without a held-out gain."""
 
-    def objection(self, problem: Problem) -> str | None:
+    @classmethod
+    def reason_to_skip(cls, problem: Problem) -> str | None:
         if min(len(split.train) for split in problem.splits) < 2:
             return "it needs more rows"
-        return memory_objection(
-            24 * len(problem.rows) * (len(problem.fields.numbers) + 3 * len(problem.fields.codes) + 16)
+        return None
+
+    @classmethod
+    def configure(cls, problem: Problem, effort: float) -> Self:
+        rate = cls.base_learning_rate * (1 + problem.n_rows / defaults.STAGED_RATE_ROWS) ** 0.5 / effort
+        return cls(
+            learning_rate=min(rate, defaults.STAGED_MAX_LEARNING_RATE),
+            n_estimators=round(defaults.STAGED_ROUNDS * max(effort, 1)),
+            combinations=affordable_combinations(problem, effort),
         )
 
-    def cost(self, problem: Problem) -> float:
-        cells = len(problem.rows) * (len(problem.fields.numbers) + 3 * len(problem.fields.codes) + 10)
-        return (0.2 + cells * 2e-6) * (len(problem.splits) + 1) * max(problem.task.outputs - 1, 1) ** 0.7
+    def seconds(self, problem: Problem) -> float:
+        cells = problem.n_rows * estimated_width(problem, self.combinations)
+        a_fit = defaults.COST_STAGED_FIT + defaults.COST_STAGED_CELL * cells
+        fits = (len(problem.splits) + 1) * problem.task.margins**defaults.COST_CLASS_EXPONENT
+        return fits * a_fit * self.base_learning_rate / self.learning_rate
 
-    def fit(self, problem: Problem, budget: Budget) -> Fitted:
-        rate = min(self.rate * (1 + len(problem.rows) / 100_000) ** 0.5 / budget.effort, 0.5)
-        seconds = budget.left / (len(problem.splits) + 1.3)
-        job = Job(problem.whole, round(_MOST_ROUNDS * max(budget.effort, 1)), rate, _PATIENCE, seconds, budget)
-        grown = spread(self.name, self.grow, problem, [job._replace(split=split) for split in problem.splits])
-        valid: list[Rows] = [problem.rows[split.valid] for split in problem.splits]
+    def memory(self, problem: Problem) -> int:
+        return 24 * problem.n_rows * (estimated_width(problem, self.combinations) + 16)
+
+    def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
+        share = deadline.seconds_left / (len(problem.splits) + _REFIT_TIME)
+        jobs = [_Job(split, self.n_estimators, share, deadline) for split in problem.splits]
+        fold_models, were_cut = zip(*spread(self.name, self.run_job, problem, jobs), strict=True)
+        held_out_rows = [problem.rows[split.valid] for split in problem.splits]
 
         def held_out(rounds: int) -> np.ndarray:
-            return np.vstack([own.first(rounds).predict(rows) for own, rows in zip(grown, valid, strict=True)])
+            pairs = zip(fold_models, held_out_rows, strict=True)
+            return np.vstack([model.first(rounds).predict(rows) for model, rows in pairs])
 
-        # Beyond the shortest, a split's length would tell of its own held-out rows. But most stop within the patience.
-        longest = int(np.median([own.rounds for own in grown]))
-        choices = np.unique(np.linspace(max(1, longest - 2 * _PATIENCE), longest, _CHOICES).round().astype(int))
-        best = min(choices.tolist(), key=lambda rounds: problem.error(held_out(rounds)))
-        (final,) = spread(
-            self.name, self.grow, problem, [job._replace(rounds=round(1.1 * best), seconds=1.3 * seconds)]
-        )
-        return Fitted(final, held_out(best), grown[-1].first(best), f"{best:,} rounds")
+        best = min(_candidate_rounds(fold_models), key=lambda rounds: problem.error(held_out(rounds)))
+        refit = _Job(problem.validation.all_rows, round(defaults.TREES_REFIT_ROUNDS * best), np.inf, deadline)
+        ((final, was_cut),) = spread(self.name, self.run_job, problem, [refit])
+        cuts = (CUT_BY_CLOCK,) if was_cut or any(were_cut) else ()
+        return Fitted(final, held_out(best), fold_models[-1].first(best), f"{best:,} rounds", cuts)
+
+    def run_job(self, problem: Problem, job: _Job) -> tuple[StagedTrees, bool]:
+        """The booster, and whether the clock may have stopped it."""
+        deadline = Deadline.after(min(job.seconds, job.deadline.seconds_left))
+        return self.grow(problem, job.split, job.rounds, deadline), deadline.has_passed
+
+
+def _candidate_rounds(fold_models: tuple[StagedTrees, ...]) -> list[int]:
+    """Rounds up to the median split's last. Beyond that, a split's length would tell of its own held-out rows."""
+    longest = int(np.median([model.rounds for model in fold_models]))
+    shortest = max(1, longest - 2 * defaults.STAGED_PATIENCE)
+    return np.unique(np.linspace(shortest, longest, defaults.STAGED_CANDIDATE_ROUNDS).round().astype(int)).tolist()

@@ -1,0 +1,1 @@
+"""What validation showed: the leaderboard, the verdict, cautions and importance."""

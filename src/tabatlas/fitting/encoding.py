@@ -1,0 +1,25 @@
+"""From a typed table and its validation to the `Problem` that learners get."""
+
+from tabatlas.core.runtime import Runtime
+from tabatlas.features.encoder import Encoder
+from tabatlas.learners.problem import Problem
+from tabatlas.tables.training import TypedTable
+from tabatlas.validation.value import Validation
+
+
+def encode(table: TypedTable, validation: Validation, seed: int, runtime: Runtime) -> tuple[Encoder, Problem]:
+    """The encoder for later rows, and the training rows as a problem."""
+    data = table.data
+    encoder, rows = Encoder.fit(table.schema, table.values, len(table), forecasting=validation.scheme.is_forecast)
+    problem = Problem(
+        task=data.task,
+        fields=encoder.fields,
+        rows=rows,
+        y=data.coded_y,
+        weights=data.weights / data.weights.mean(),
+        validation=validation,
+        seed=seed,
+        runtime=runtime,
+        unlabelled=None if data.unlabelled is None else encoder(data.unlabelled),
+    )
+    return encoder, problem

@@ -1,0 +1,90 @@
+"""`Problem`: what every learner is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tabatlas.core.runtime import Runtime
+from tabatlas.core.task import Task
+from tabatlas.features.combinations import Group, GroupStatistics, statistic_targets
+from tabatlas.features.rows import Fields, Rows
+from tabatlas.validation.value import Split, Validation
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One encoded table with its validation.
+
+    Attributes:
+        fields: What each column of `rows` is.
+        rows: The table as a block of numbers and a block of level codes.
+        y: The target as the task codes it: class codes, or a standardised number.
+        weights: The user's row weights, scaled to a mean of 1. Scores use these; training uses `loss_weights`.
+        seed: The only source of randomness that a learner may use.
+        unlabelled: Further rows without a target, if the user gave any.
+    """
+
+    task: Task
+    fields: Fields
+    rows: Rows
+    y: np.ndarray
+    weights: np.ndarray
+    validation: Validation
+    seed: int
+    runtime: Runtime
+    unlabelled: Rows | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    @property
+    def n_inputs(self) -> int:
+        """The number of columns in `rows`, numbers and codes together."""
+        return len(self.fields.numbers) + len(self.fields.codes)
+
+    @property
+    def splits(self) -> list[Split]:
+        return self.validation.splits
+
+    @cached_property
+    def loss_weights(self) -> np.ndarray:
+        """The row weights under which the task's loss serves its metric."""
+        return self.task.loss_weights(self.y, self.weights)
+
+    @cached_property
+    def numbers_with_gaps(self) -> list[int]:
+        """The columns of `rows.numbers` that have a missing value."""
+        return np.flatnonzero(np.isnan(self.rows.numbers).any(0)).tolist()
+
+    @property
+    def unseen_held_out_rows(self) -> np.ndarray:
+        """For each code column, how many held-out rows have a level that their split's training rows lack."""
+        counts = np.zeros(len(self.fields.codes))
+        for index, field in enumerate(self.fields.codes):
+            codes = self.rows.codes[:, index]
+            for train, valid in self.splits:
+                is_unseen = np.bincount(codes[train], minlength=field.levels) == 0
+                counts[index] += is_unseen[codes[valid]].sum()
+        return counts
+
+    def sample(self, train: np.ndarray, size: int) -> np.ndarray:
+        """At most `size` of the `train` rows, chosen as the validation prefers."""
+        return self.validation.sample(train, size, self.seed)
+
+    def statistics(self, groups: list[Group], train: np.ndarray) -> tuple[GroupStatistics, np.ndarray]:
+        """Target statistics learned from the `train` rows, and those rows' own, which do not see their labels."""
+        weights = self.loss_weights[train]
+        targets = statistic_targets(self.task.as_numbers(self.y[train]), weights)
+        return GroupStatistics.fit(groups, self.rows.codes[train], targets, weights, self.validation.inner[train])
+
+    def score(self, outputs: np.ndarray) -> float:
+        """The metric, for outputs in the order of `validation.held_out`."""
+        held_out = self.validation.held_out
+        return self.task.score(self.y[held_out], outputs, self.weights[held_out])
+
+    def error(self, outputs: np.ndarray) -> float:
+        """What to minimise, for outputs in the order of `validation.held_out`."""
+        held_out = self.validation.held_out
+        return self.task.error(self.y[held_out], outputs, self.weights[held_out])
