@@ -36,6 +36,8 @@ def fit_ngrams(texts: Sequence[str], width: int) -> np.ndarray:
 
     document_frequency = np.bincount(counts.indices, minlength=_BUCKETS)
     idf = np.log((1 + len(sample)) / (1 + document_frequency)) + 1
+    # An n-gram that no fitted text has lacks components. Any weight for it would only shorten a new text's vector.
+    idf[document_frequency == 0] = 0
     width = max(1, min(width, len(sample) // 2))
     _, _, components = randomized_svd(_tf_idf(counts, idf), width, n_iter=defaults.NGRAM_SVD_ITERATIONS, random_state=0)
     return np.column_stack([idf, components.T]).astype(np.float16)
@@ -57,7 +59,7 @@ def _tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
     values = np.log1p(counts.data) * idf[counts.indices]
     row_of_value = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
     row_lengths = np.sqrt(np.bincount(row_of_value, values * values))
-    values /= row_lengths[row_of_value]
+    values /= np.maximum(row_lengths, 1e-9)[row_of_value]
     return sparse.csr_array((values.astype(np.float32), counts.indices, counts.indptr), counts.shape)
 
 
