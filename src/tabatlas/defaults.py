@@ -200,7 +200,7 @@ COMBINATION_ROWS_EACH = 200
 
 # Presets
 
-PRESET_FAST_EFFORT = 0.4
+PRESET_FAST_EFFORT = 0.3
 """The effort of the fast preset. Higher is more accurate; lower is faster."""
 PRESET_BEST_EFFORT = 4
 """The effort of the best preset, and so the most that a time limit buys. Higher gains ever less for its time."""
@@ -218,6 +218,8 @@ PRESET_ADDITIVE_MAX_CLASSES = 12
 """The additive model is fitted once for each class. Higher serves more tables; lower is faster."""
 PRESET_ADDITIVE_MAX_TERMS = 1000
 """Its time grows with the square of its terms. Higher serves wider tables; lower is faster."""
+PRESET_FAST_ADDITIVE_MAX_TERMS = 600
+"""The same for the fast preset, over all the classes together, with the same trade."""
 PRESET_KERNEL_MAX_ROWS = 3000
 """The kernel's time grows with the cube of the rows. Higher serves longer tables; lower fits and predicts faster."""
 PRESET_KERNEL_MAX_CLASSES = 50
@@ -245,7 +247,7 @@ SECOND_STAGE_SHORT_ROWS = 2500
 
 # Fitting a plan to a time limit
 
-PLAN_SHARE_OF_LIMIT = 0.9
+PLAN_SHARE_OF_LIMIT = 0.8
 """Share of the limit that a plan's estimate may take. Higher uses more of the time; lower is cut short less often."""
 PLAN_RESERVE = 0.06
 """Share of the limit kept for blending. Higher overruns less often; lower cuts learners short less often."""
@@ -283,63 +285,65 @@ COST_FLOAT32_FACTOR = 2.0
 """How much slower networks are without bfloat16."""
 COST_CLASS_EXPONENT = 0.7
 """Trees take the number of classes to this power times as long, since many classes stop sooner."""
-COST_READING_COLUMN = 1e-3
+COST_READING_COLUMN = 2e-3
 """To type and encode one input."""
-COST_READING_CELL = 1.5e-7
+COST_READING_CELL = 1e-7
 """To type and encode one of its cells."""
 COST_BLENDING = 0.1
 """To choose the weights and fit the intervals."""
-COST_ADDITIVE_FIT = 0.005
+COST_ADDITIVE_FIT = 0.002
 """One additive fit, however small."""
-COST_ADDITIVE_CELL = 1.5e-8
+COST_ADDITIVE_CELL = 3e-9
 """One row of one dense term."""
-COST_ADDITIVE_PRODUCT = 4e-11
+COST_ADDITIVE_PRODUCT = 1e-10
 """One row of one pair of terms."""
 COST_ADDITIVE_SOLVE = 5e-10
 """One operation of solving for the terms."""
-COST_ADDITIVE_EFFECT = 1e-7
+COST_ADDITIVE_EFFECT = 6e-8
 """One row of one wide column's or combination's effects."""
-COST_LIGHTGBM_LENGTH = 30
+COST_LIGHTGBM_LENGTH = 45
 """How long boosting is taken to last, in rounds times the learning rate."""
 COST_LIGHTGBM_FIXED_COLUMNS = 10
 """What a tree costs besides its columns, counted in columns."""
-COST_LIGHTGBM_ROW = 2e-9
+COST_LIGHTGBM_ROW = 2.7e-9
 """One row of one column of one tree."""
-COST_LIGHTGBM_LEAF = 1e-6
+COST_LIGHTGBM_LEAF = 8e-7
 """One leaf of one column of one tree."""
-COST_LIGHTGBM_BINNING = 1e-7
+COST_LIGHTGBM_BINNING = 9e-8
 """To compute and bin one cell."""
 COST_STAGED_FIT = 0.4
 """One CatBoost or XGBoost fit, however small."""
 COST_STAGED_CELL = 6e-6
 """One cell of such a fit."""
-COST_KERNEL_FIT = 0.05
+COST_KERNEL_FIT = 0.1
 """One fit of the kernel learner, however small."""
-COST_KERNEL_DISTANCE = 1.5e-8
+COST_KERNEL_DISTANCE = 6e-9
 """The kernel of one pair of rows."""
-COST_KERNEL_INPUT = 1e-10
+COST_KERNEL_INPUT = 1.4e-10
 """One input of that pair."""
-COST_KERNEL_SOLVE = 4e-12
+COST_KERNEL_SOLVE = 5e-12
 """One operation of solving for the coefficients."""
-COST_NETWORK_STEP = 2e-3
+COST_NETWORK_STEP = 2.5e-3
 """One training step, however small."""
-COST_NETWORK_PRODUCT = 1e-11
+COST_NETWORK_PRODUCT = 7.5e-12
 """One multiplication in a step."""
 COST_NETWORK_VALUE = 3e-9
 """One value that a step's layers read or write."""
-COST_NETWORK_CELL = 1e-7
+COST_NETWORK_CELL = 6e-8
 """To prepare one cell for one copy of a network."""
-COST_TABR_INPUT = 1e-8
-"""To embed one input of one candidate row in a step."""
-COST_TABR_NEIGHBOUR = 2e-8
+COST_TABR_STEP = 0.01
+"""One training step of tabr, however small."""
+COST_TABR_VALUE = 1.1e-8
+"""One input or hidden unit of one candidate row in a step."""
+COST_TABR_NEIGHBOUR = 2e-9
 """One unit of one retrieved row in a step."""
-COST_TABR_DISTANCE = 1e-8
-"""To compare one held-out row with one candidate, over all the checks."""
-COST_IN_CONTEXT_VIEW = 0.02
+COST_TABR_DISTANCE = 4e-9
+"""To compare one held-out row with one candidate."""
+COST_IN_CONTEXT_VIEW = 0.01
 """One view of one split, however small."""
 COST_IN_CONTEXT_OPERATION = 5e-12
 """One operation of a network of the released size."""
-COST_IN_CONTEXT_SMALL_OPERATION = 1.2e-11
+COST_IN_CONTEXT_SMALL_OPERATION = 7.5e-12
 """One operation of a smaller network, which uses the core less well."""
 COST_FOUNDATION_LOADING = 0.4
 """To load another maker's model. This and the next two are guesses, not measurements."""

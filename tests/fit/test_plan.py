@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from tabatlas import AtlasError, AtlasRegressor, Embedding, LightGBM, load
+from tabatlas import AtlasError, AtlasRegressor, Embedding, LightGBM, defaults, load
 from tabatlas.core.deadline import CUT_BY_CLOCK, Deadline
 from tabatlas.learners.catalogue import find_learner
 from tabatlas.learners.options import OPTIONS
@@ -57,7 +57,7 @@ def test_more_time_never_buys_less_and_a_plan_fits_its_limit(problem):
         assert all(efforts(longer)[name] >= effort for name, effort in efforts(shorter).items())
     for plan, limit in zip(plans, limits, strict=True):
         assert plan.seconds <= limit or "smallest plan" in plan.reason
-        assert plan.reduced == (limit * 0.9 < plan_for(problem).seconds)
+        assert plan.reduced == (limit * defaults.PLAN_SHARE_OF_LIMIT < plan_for(problem).seconds)
     assert plans[-1] == plan_for(problem, "best")
     assert len({str(plan.steps) for plan in plans}) > 10
 
@@ -157,7 +157,7 @@ def test_the_plan_can_be_printed_and_survives_saving(shops, tmp_path):
     model = AtlasRegressor([LightGBM(num_leaves=5), "kernel"], preset="fast").fit(*shops(80))
     model.save(tmp_path / "model.atlas")
     assert load(tmp_path / "model.atlas").plan_ == model.plan_
-    assert "lightgbm (effort 0.4" in str(model.plan_)
+    assert "lightgbm (effort 0.3" in str(model.plan_)
     assert "num_leaves=5" in model.plan_._repr_html_()
 
 

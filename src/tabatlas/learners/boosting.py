@@ -52,6 +52,7 @@ class Boosting(Learner):
 
     Attributes:
         combinations: The most pairs and triples of category columns that get target statistics.
+        max_length: Without `n_estimators`, the most rounds times the learning rate.
         patience: How long boosting goes on without a gain, in rounds times the learning rate.
     """
 
@@ -65,6 +66,7 @@ class Boosting(Learner):
     colsample_bynode: float
     try_extra_trees: bool
     combinations: int
+    max_length: float
     n_estimators: int | None = None
     max_depth: int | None = None
     reg_lambda: float = defaults.LIGHTGBM_L2
@@ -74,9 +76,11 @@ class Boosting(Learner):
     def configure(cls, problem: Problem, effort: float) -> Self:
         rows = problem.n_rows
         by_tree = _share_of_columns(problem.n_inputs)
+        wanted_rate = _learning_rate(problem, effort)
+        rate = float(np.clip(wanted_rate, *defaults.LIGHTGBM_RATE_RANGE))
         return cls(
             num_leaves=int(np.clip(rows**0.5 / defaults.LIGHTGBM_LEAVES_DIVISOR, *defaults.LIGHTGBM_LEAVES_RANGE)),
-            learning_rate=_learning_rate(problem, effort),
+            learning_rate=rate,
             min_child_samples=int(
                 np.clip(rows**0.5 / defaults.LIGHTGBM_LEAF_ROWS_DIVISOR, *defaults.LIGHTGBM_LEAF_ROWS_RANGE)
             ),
@@ -85,11 +89,13 @@ class Boosting(Learner):
             colsample_bynode=min(defaults.LIGHTGBM_COLUMNS_A_SPLIT / by_tree, 1.0),
             try_extra_trees=rows < defaults.LIGHTGBM_EXTRA_TREES_MAX_ROWS * effort,
             combinations=affordable_combinations(problem, effort),
+            # Where the rate cannot grow any further, less effort means fewer rounds.
+            max_length=defaults.LIGHTGBM_MAX_LENGTH * min(1, rate / wanted_rate),
         )
 
     @property
     def most_rounds(self) -> int:
-        return self.n_estimators or math.ceil(defaults.LIGHTGBM_MAX_LENGTH / self.learning_rate)
+        return self.n_estimators or math.ceil(self.max_length / self.learning_rate)
 
     def seconds(self, problem: Problem) -> float:
         fits = len(problem.splits) + 1
@@ -174,8 +180,7 @@ def _learning_rate(problem: Problem, effort: float) -> float:
     rate = defaults.LIGHTGBM_LEARNING_RATE * (1 + problem.n_rows / defaults.LIGHTGBM_RATE_ROWS) ** 0.5
     rate *= problem.task.margins**defaults.LIGHTGBM_RATE_EXPONENT
     rate /= effort
-    rate *= max(1, problem.n_inputs / defaults.LIGHTGBM_RATE_COLUMNS) ** defaults.LIGHTGBM_RATE_EXPONENT
-    return float(np.clip(rate, *defaults.LIGHTGBM_RATE_RANGE))
+    return rate * max(1, problem.n_inputs / defaults.LIGHTGBM_RATE_COLUMNS) ** defaults.LIGHTGBM_RATE_EXPONENT
 
 
 def _share_of_columns(columns: int) -> float:

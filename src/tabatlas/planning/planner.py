@@ -73,27 +73,34 @@ def make_plan(problem: Problem, request: PlanRequest) -> Plan:
 
 
 def _usable_presets(problem: Problem, request: PlanRequest) -> tuple[list[Preset], tuple[Skip, ...]]:
-    """The presets up to the largest allowed, each with the members that can run, and the learners that cannot."""
+    """The presets up to the largest allowed, each with the members that will run, and the learners to report."""
     presets = list(PRESETS.values())
     presets = presets[: presets.index(request.largest_preset) + 1]
-    skipped = []
-    if request.named is not None:
-        names = [name for name in request.named if name != BASELINE]  # The baseline is fitted in any case.
-        reasons = {name: find_learner(name).reason_to_skip(problem) for name in names}
-        skipped = [Skip(name, reason) for name, reason in reasons.items() if reason]
-        return [preset.with_learners(name for name in names if not reasons[name]) for preset in presets], tuple(skipped)
+    if request.named is None:
+        return [_suited(preset, problem) for preset in presets], _skipped_for_weights(presets[-1], problem)
+    names = [name for name in request.named if name != BASELINE]  # The baseline is fitted in any case.
+    reasons = {name: find_learner(name).reason_to_skip(problem) for name in names}
+    able = [name for name in names if not reasons[name]]
+    skipped = tuple(Skip(name, reason) for name, reason in reasons.items() if reason)
+    return [preset.with_learners(able) for preset in presets], skipped
 
-    largest = {member.learner: member for member in presets[-1].members}
-    able = {name for name in largest if not find_learner(name).reason_to_skip(problem)}
-    suited = {name for name in able if largest[name].suits(problem)}
-    if "in-context" in able - suited and suitability.lacks_official_weights(problem):
+
+def _suited(preset: Preset, problem: Problem) -> Preset:
+    """The preset without the learners that cannot take this table, or that are not worth their time on it."""
+    members = tuple(
+        member
+        for member in preset.members
+        if not find_learner(member.learner).reason_to_skip(problem) and member.suits(problem)
+    )
+    return replace(preset, members=members)
+
+
+def _skipped_for_weights(preset: Preset, problem: Problem) -> tuple[Skip, ...]:
+    has_in_context = any(member.learner == "in-context" for member in preset.members)
+    if has_in_context and suitability.lacks_official_weights(problem):
         reason = "the official weights are not available, and the bundled ones do not help on a table this long"
-        skipped.append(Skip("in-context", reason))
-    usable = [
-        replace(preset, members=tuple(member for member in preset.members if member.learner in suited))
-        for preset in presets
-    ]
-    return usable, tuple(skipped)
+        return (Skip("in-context", reason),)
+    return ()
 
 
 def _plan_of(portfolio: Portfolio, problem: Problem, request: PlanRequest, skipped: tuple[Skip, ...]) -> Plan:

@@ -47,7 +47,7 @@ FAST = Preset(
     "fast",
     _QUICK,
     (
-        Member("additive", _QUICK, suitability.additive),
+        Member("additive", _QUICK, suitability.additive_in_a_hurry),
         Member("lightgbm", _QUICK),
     ),
     may_download=False,

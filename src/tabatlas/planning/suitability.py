@@ -15,6 +15,13 @@ def additive(problem: Problem) -> bool:
     return few_classes and count_terms(problem) <= defaults.PRESET_ADDITIVE_MAX_TERMS
 
 
+def additive_in_a_hurry(problem: Problem) -> bool:
+    """With many terms, or a fit for each of many classes, it would take longer than the trees."""
+    from tabatlas.learners.additive import count_terms
+
+    return additive(problem) and problem.task.margins * count_terms(problem) <= defaults.PRESET_FAST_ADDITIVE_MAX_TERMS
+
+
 def kernel(problem: Problem) -> bool:
     few_classes = problem.task.outputs <= defaults.PRESET_KERNEL_MAX_CLASSES
     return few_classes and problem.n_rows <= defaults.PRESET_KERNEL_MAX_ROWS

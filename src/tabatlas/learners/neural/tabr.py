@@ -25,21 +25,23 @@ class TabRLearner(TabR, NeuralLearner):
     def seconds(self, problem: Problem) -> float:
         """Its time goes to retrieval, which the usual count of the layers' products leaves out."""
         setup = self.setup(problem)
-        queries = setup.blueprint.settings["asking"]
-        embedding = setup.training.batch_size * setup.blueprint.layout.inputs * defaults.COST_TABR_INPUT
-        retrieving = queries * self.neighbours * self.width * defaults.COST_TABR_NEIGHBOUR
-        a_step = defaults.COST_NETWORK_STEP + setup.blueprint.copies * (embedding + retrieving)
-        searching = len(problem.validation.held_out) * setup.training.candidates * defaults.COST_TABR_DISTANCE
-        return (self.steps * a_step + searching) * self.slowness(problem)
+        blueprint = setup.blueprint
+        training = setup.training
+        embedding = training.batch_size * (blueprint.layout.inputs + self.width) * defaults.COST_TABR_VALUE
+        retrieving = _queries(problem) * self.neighbours * self.width * defaults.COST_TABR_NEIGHBOUR
+        a_step = defaults.COST_TABR_STEP + blueprint.copies * (embedding + retrieving)
+        a_check = len(problem.validation.held_out) * training.candidates * defaults.COST_TABR_DISTANCE
+        checks = min(self.steps / defaults.NETWORK_WARM_UP_STEPS, 2 * defaults.NETWORK_MIN_CHECKS)
+        return (self.steps * a_step + checks * a_check) * self.slowness(problem)
 
     def setup(self, problem: Problem) -> Setup:
         bagging = problem.validation.bagging()
-        rows = max(len(split.train) for split in bagging.splits)
+        rows = _most_rows(problem)
         candidates = min(rows, TABR_LIMITS.rows or rows)
         settings = {
             "width": self.width,
             "neighbours": self.neighbours,
-            "asking": usual_batch_size(rows, defaults.TABR_MAX_QUERIES),
+            "asking": _queries(problem),
             "memory": candidates,
             "classes": not problem.task.is_regression,
         }
@@ -52,3 +54,13 @@ class TabRLearner(TabR, NeuralLearner):
                 training, level_prior=defaults.TABR_CLASS_LEVEL_PRIOR, dropout=defaults.TABR_CLASS_DROPOUT
             )
         return Setup(bagging, columns, blueprint, training)
+
+
+def _most_rows(problem: Problem) -> int:
+    """The training rows of the copy that has most."""
+    return max(len(split.train) for split in problem.validation.bagging().splits)
+
+
+def _queries(problem: Problem) -> int:
+    """How many rows of a training batch retrieve from the rest of it."""
+    return usual_batch_size(_most_rows(problem), defaults.TABR_MAX_QUERIES)
