@@ -10,7 +10,7 @@ import pytest
 from tabatlas import AtlasError, AtlasRegressor, load
 from tabatlas.core.atomic import replacing
 from tabatlas.report import write_report
-from tabatlas.storage.model_file import checksums
+from tabatlas.storage.model_file import checksums, reading_model
 
 DATA = Path(__file__).parent / "data"
 
@@ -54,6 +54,35 @@ def test_a_format_2_file_predicts_as_it_did(name):
     np.testing.assert_allclose(OUTPUTS[name](model, rows), rows[name], atol=1e-4)
     np.testing.assert_allclose(model.column_masks(rows)["price"], rows[f"{name} mask"], atol=1e-4)
     assert len(model.leaderboard_.query("weight > 0")) == 8
+
+
+@pytest.mark.parametrize("number", [2, 3])
+def test_a_saved_forecast_keeps_its_intervals_and_its_time_column(number):
+    """Some of the rows are of a new shop, which widens their intervals."""
+    model = load(DATA / f"format-{number}-forecast.atlas")
+    rows = pd.read_csv(DATA / f"format-{number}-forecast.csv")
+    bounds = model.predict_interval(rows, with_prediction=True)
+    np.testing.assert_allclose(bounds, rows[["low", "prediction", "high"]], atol=1e-4)
+    assert model.model_.scheme.time_column == "day"
+    assert bool(model.plan_.steps) == (number == 3)
+
+
+def key_paths(value, path=""):
+    """Every key of a state, with the keys that lead to it."""
+    if isinstance(value, dict):
+        return {path}.union(*(key_paths(item, f"{path}/{key}") for key, item in value.items()))
+    if isinstance(value, list):
+        return {path}.union(*(key_paths(item, path) for item in value))
+    return {path}
+
+
+@pytest.mark.parametrize("path", sorted(DATA.glob("*.atlas")), ids=lambda path: path.stem)
+def test_saving_again_writes_exactly_the_keys_that_were_read(path, tmp_path):
+    """If this fails, the format has changed, and needs a new number and a migration."""
+    load(path).save(tmp_path / "again.atlas")
+    with reading_model(path) as read, reading_model(tmp_path / "again.atlas") as written:
+        before, after = (key_paths(state | {"licences": None, "params": None}) for state in (read, written))
+    assert after == before
 
 
 @pytest.fixture

@@ -118,7 +118,8 @@ class AtlasEstimator(TableEstimator):
             data = replace(data, unlabelled=_unlabelled_rows(unlabelled, request))
             model, self.diagnostics_ = fit_blend(data, options, runtime)
             self._adopt(model)
-            progress.milestone(self.verdict_[0])
+            if self.verbose:  # The command line follows the milestones too, but prints the verdict itself.
+                progress.milestone(self.verdict_[0])
         return self
 
     def embeddings(self, column: Hashable) -> pd.DataFrame:

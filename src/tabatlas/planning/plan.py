@@ -35,7 +35,8 @@ class Step:
     def __str__(self) -> str:
         condition = ", only if the columns interact" if self.second_stage else ""
         settings = ", ".join(f"{name}={_shown(value)}" for name, value in self.settings.items() if value is not None)
-        return f"{self.learner} (effort {self.effort:.2g}, {self.seconds:.1f} s on one core{condition}): {settings}"
+        seconds = max(self.seconds, 0.1)  # The estimates are no finer than that.
+        return f"{self.learner} (effort {self.effort:.2g}, {seconds:.1f} s on one core{condition}): {settings}"
 
     def state(self) -> State:
         return {
