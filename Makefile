@@ -1,22 +1,48 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The pin keeps every level of install on the same build of torch.
+INSTALL := $(BIN)/pip install --quiet torch==2.13.0
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow test-adapters lint docs benchmark
+.NOTPARALLEL:
 
-demo: .venv/installed
+demo: .venv/installed-core
 	$(BIN)/tabatlas demo
 
-test: .venv/installed
-	$(BIN)/pytest -n auto
+test: .venv/installed-test
+	$(BIN)/pytest -n auto -m "not slow"
 
-lint: .venv/installed
+test-slow: .venv/installed-test
+	$(BIN)/pytest -n auto -m slow
+
+test-adapters: .venv/installed-adapters
+	$(BIN)/pytest -n auto tests/adapters
+
+lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build --strict
+
+benchmark: .venv/installed-bench
+	$(BIN)/python benchmarks/accuracy.py
+
+# Each level of install has a stamp file, and adds one extra of pyproject.toml to the same environment.
+
+.venv/installed-core: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[dev]'
-	$(BIN)/pip install --quiet --no-deps $(foreach part,common core features tabular,autogluon.$(part)==1.6.3)
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-%: .venv/installed-core
+	$(INSTALL) --editable '.[$*]'
+	touch $@
+
+# AutoGluon pins an older pandas, so it is installed without its dependencies. The extra lists what Mitra imports.
+.venv/installed-adapters: .venv/installed-test
+	$(INSTALL) --editable '.[test,adapters]'
+	$(INSTALL) --no-deps $(foreach part,common core features tabular,autogluon.$(part)==1.6.3)
 	touch $@

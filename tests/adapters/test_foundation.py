@@ -1,6 +1,7 @@
 """Each adapter against its maker's real package, on tiny untrained weights."""
 
 import copy
+import importlib
 import os
 import pickle
 import random
@@ -34,6 +35,11 @@ CASES = [(name, regression) for name in MAKERS for regression in (False, True) i
 ONE_A_PACKAGE = ["tabpfn-2.5", "tabdpt", "mitra", "nori", "kumo-tabular"]
 
 
+def import_package(module):
+    """An absent package skips the test on a developer's machine, and fails it in CI."""
+    return importlib.import_module(module) if os.environ.get("CI") else pytest.importorskip(module)
+
+
 @pytest.fixture
 def install(tmp_path, monkeypatch):
     """Points a model's package at an empty cache, and writes its weights there unless the seed is None."""
@@ -42,7 +48,7 @@ def install(tmp_path, monkeypatch):
     monkeypatch.setattr("tabatlas.learners.average.Average.fit", _hopeless(catalogue.find_learner("average").fit))
 
     def put(name, regression=True, seed=0):
-        package = pytest.importorskip(catalogue.ENTRIES[name].package.module)
+        package = import_package(catalogue.ENTRIES[name].package.module)
         if package.__name__ == "tabpfn":
             monkeypatch.setattr(sys.modules["tabpfn.settings"].settings.tabpfn, "model_cache_dir", tmp_path)
         if name == "kumo-tabular":

@@ -18,6 +18,13 @@ from tabatlas.pretrain.recipe import read_recipe
 from tabatlas.pretrain.run import pretrain
 
 
+@pytest.fixture
+def quick_scoring(monkeypatch):
+    """Scoring the held-out tables is most of a run of a few steps. Two of them are enough to compare runs."""
+    monkeypatch.setattr("tabatlas.pretrain.run._HELD_OUT_EPISODES", 2)
+
+
+@pytest.mark.slow
 def test_a_tiny_model_learns_from_its_context(cli):
     exit_code, output, _ = cli("pretrain", "-o", "run", "--recipe", "tiny")
     assert exit_code == 0
@@ -36,7 +43,7 @@ def test_a_tiny_model_learns_from_its_context(cli):
     assert abs(np.mean(shuffled_scores) - 0.5) < 0.08
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
+def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, quick_scoring):
     recipe = replace(read_recipe("tiny"), steps=3)
     (whole,) = pretrain(recipe, tmp_path / "whole")
     stopped = next(pretrain(recipe, tmp_path / "stopped", save_every=0))
@@ -53,20 +60,21 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
         next(pretrain(read_recipe("gpu"), tmp_path / "stopped"))
 
 
-def test_a_time_limit_ends_the_run(tmp_path):
+def test_a_time_limit_ends_the_run(tmp_path, quick_scoring):
     (status,) = pretrain(read_recipe("tiny"), tmp_path, time_limit=1e-9)
     assert status.step == 1
     assert status.progress == 1
 
 
+@pytest.mark.slow
 def test_two_processes_share_the_work(tmp_path):
     command = [sys.executable, "-m", "torch.distributed.run"]
     command += ["--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
     command += ["-m", "tabatlas", "pretrain", "-o", tmp_path / "two"]
-    command += ["--recipe", "tiny", "--steps", "20", "--device", "cpu"]
+    command += ["--recipe", "tiny", "--steps", "4", "--device", "cpu"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     (two,) = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
-    (one,) = pretrain(replace(read_recipe("tiny"), steps=20), tmp_path / "one")
+    (one,) = pretrain(replace(read_recipe("tiny"), steps=4), tmp_path / "one")
     assert two["tables"] == 2 * one.tables
     assert two["classification"] != round(one.classification, 4)  # The other process's gradients count.
 
@@ -93,7 +101,7 @@ def test_the_optimisers_agree_with_torchs_own(ours, theirs):
     assert (our_weights - start).abs().max() > 0.1
 
 
-def test_a_run_can_start_from_trained_weights(cli):
+def test_a_run_can_start_from_trained_weights(cli, quick_scoring):
     cli("pretrain", "-o", "first", "--recipe", "tiny", "--steps", 2)
     options = ["--recipe", "tiny", "--steps", 1, "--seed", 1, "--start-from", "first/weights.safetensors"]
     exit_code, _, _ = cli("pretrain", "-o", "next", *options)
