@@ -3,6 +3,7 @@ import os
 os.environ["HF_HUB_OFFLINE"] = "1"  # No test reaches the real hub, or the weights in a developer's cache.
 os.environ["HF_HUB_CACHE"] = os.path.join(os.path.dirname(__file__), "no-hub-cache")  # noqa: PTH118, PTH120
 os.environ["LOKY_MAX_CPU_COUNT"] = os.environ["OMP_NUM_THREADS"] = "1"  # pytest-xdist has the other cores.
+os.environ["OMP_WAIT_POLICY"] = "passive"  # Where a test asks for two threads, neither spins waiting for a busy core.
 
 import shutil
 from types import SimpleNamespace

@@ -10,7 +10,8 @@ import pytest
 
 from tabatlas import load, read_table
 
-FIT = "fit", "shops.csv", "--models", "lightgbm", "--target"
+# These tests are about the commands, so one learner with little effort will do.
+FIT = "fit", "shops.csv", "--preset", "fast", "--models", "lightgbm", "--target"
 
 
 @pytest.fixture

@@ -3,14 +3,18 @@
 import gzip
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import zipfile
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 from openpyxl import Workbook
+
+from tabatlas.cli import run
 
 FIT = "fit", "in.csv", "--target", "sales", "--models", "additive", "--no-report"
 WRITERS = {
@@ -21,6 +25,7 @@ WRITERS = {
 }
 RECIPE = """steps = 1
 [network]
+quantiles = 0
 width = 8
 column_heads = 1
 row_heads = 1
@@ -50,15 +55,24 @@ def files():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-@pytest.fixture
-def earlier(cli, shops):
+@pytest.fixture(scope="module")
+def results(shops, tmp_path_factory):
     """A folder in which every command has an earlier result to replace."""
-    X, y = shops(100)
-    X.assign(sales=y).to_csv("in.csv", index=False)
-    Path("recipe.toml").write_text(RECIPE)
-    for arguments in WRITERS.values():
-        assert cli(*arguments)[0] == 0
-    Path("recipe.toml").write_text(RECIPE.replace("steps = 1", "steps = 2"))
+    folder = tmp_path_factory.mktemp("results")
+    with chdir(folder):
+        X, y = shops(100)
+        X.assign(sales=y).to_csv("in.csv", index=False)
+        Path("recipe.toml").write_text(RECIPE)
+        for arguments in WRITERS.values():
+            assert run(list(arguments)) == 0
+        Path("recipe.toml").write_text(RECIPE.replace("steps = 1", "steps = 2"))
+    return folder
+
+
+@pytest.fixture
+def earlier(results, tmp_path, monkeypatch):
+    """Moves into a copy of that folder, and returns its files."""
+    monkeypatch.chdir(shutil.copytree(results, tmp_path / "copy"))
     return files()
 
 

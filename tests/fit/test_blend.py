@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from tabatlas import AtlasError, AtlasRegressor, defaults
+from tabatlas import AtlasError, AtlasRegressor, Embedding, defaults
 from tabatlas.blend.weights import choose_weights
 from tabatlas.core.machine import free_memory
 from tabatlas.core.metrics import METRICS
@@ -49,7 +49,8 @@ def test_the_blend_is_not_scored_on_rows_that_chose_its_weights(problem_of):
     assert min(flattery) > 0
 
 
-@pytest.mark.parametrize("learner", ["lightgbm", "embedding"])
+# With one column of two values, a narrow network will do.
+@pytest.mark.parametrize("learner", ["lightgbm", Embedding(width=32, members=2)], ids=["lightgbm", "embedding"])
 def test_the_metric_steers_training(learner):
     rng = np.random.default_rng(0)
     x = rng.integers(2, size=(1500, 1)) + rng.random((1500, 1)) / 100

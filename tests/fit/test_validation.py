@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabatlas import AtlasError, AtlasRegressor, load
+from tabatlas import AtlasError, AtlasRegressor, Embedding, load
 from tabatlas.features.statistics import InnerFolds, level_means
 from tabatlas.validation import splits
 from tabatlas.validation.scheme import Scheme
@@ -132,7 +132,11 @@ def test_validation_by_group_does_not_credit_what_new_groups_lack():
     assert at_random < 0.3 * y.std() < 0.9 * y.std() < by_group
 
 
-@pytest.mark.parametrize("learner", ["additive", "lightgbm", "embedding"])
+# The next two tests are about which rows a network learns from, so a narrow one will do.
+NARROW_EMBEDDING = pytest.param(Embedding(width=32, members=2), id="embedding")
+
+
+@pytest.mark.parametrize("learner", ["additive", "lightgbm", NARROW_EMBEDDING])
 def test_validation_by_time_and_group_does_not_credit_it_either(learner, tmp_path):
     X, y = panel(groups=30, days=20)
     by_time = AtlasRegressor([learner], time="day").fit(X, y)
@@ -143,7 +147,7 @@ def test_validation_by_time_and_group_does_not_credit_it_either(learner, tmp_pat
     assert load(tmp_path / "model.atlas").model_.scheme == by_both.model_.scheme
 
 
-@pytest.mark.parametrize("learner", ["lightgbm", "embedding", "in-context"])
+@pytest.mark.parametrize("learner", ["lightgbm", NARROW_EMBEDDING, "in-context"])
 def test_the_final_model_has_learned_from_the_newest_rows(learner):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=400), "x": rng.normal(size=400), "line": "old"})

@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabatlas import AtlasError, AtlasRegressor, FTTransformer, TabNet, TabR, TabTransformer, load
+from tabatlas import AtlasError, AtlasRegressor, FTTransformer, LightGBM, TabNet, TabR, TabTransformer, load
 from tabatlas.networks import tabr
 from tabatlas.networks.backbone import Labels, Layout
 from tabatlas.networks.tabnet import sparsemax
@@ -51,7 +51,8 @@ def test_sparsemax_is_the_projection_onto_the_simplex(scores):
 
 def test_tabnet_masks_point_at_the_columns_that_matter():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 8)), columns=[*"abcdefgh"]).assign(row_id=range(1500))
-    model = AtlasRegressor([TabNet(steps=250), "lightgbm"]).fit(X, X.c * X.f)
+    trees = LightGBM(n_estimators=20)  # They are here only as a member that has no masks.
+    model = AtlasRegressor([TabNet(steps=250), trees]).fit(X, X.c * X.f)
     masks = model.column_masks(X[100:])
     assert masks.index.equals(X.index[100:])
     np.testing.assert_allclose(masks.sum(axis=1), 1, atol=1e-4)

@@ -18,7 +18,20 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info
 
-from tabatlas import AtlasClassifier, AtlasError, AtlasRegressor, FTTransformer, TabNet, TabR, TabTransformer, load
+from tabatlas import (
+    MLP,
+    AtlasClassifier,
+    AtlasError,
+    AtlasRegressor,
+    Embedding,
+    FTTransformer,
+    LightGBM,
+    TabNet,
+    TabR,
+    TabTransformer,
+    defaults,
+    load,
+)
 from tabatlas.learners.entries import BASELINE, OWN
 
 pytestmark = pytest.mark.parametrize("learner", [entry.name for entry in OWN if entry.name != BASELINE])
@@ -28,21 +41,27 @@ def rmse(predicted, truth):
     return np.sqrt(np.mean(np.square(predicted - np.asarray(truth))))
 
 
-# At their default sizes these networks take seconds for each fit. The contract is about inputs, outputs and saving,
-# which do not depend on size.
+# The contract is about inputs, outputs and saving, which do not depend on a learner's size. So the networks are small,
+# and the other learners get the effort of the fast preset.
 SMALL = {
     options.name: options
     for options in (
-        FTTransformer(16, 2, steps=70),
-        TabTransformer(8, 1, steps=70),
-        TabNet(steps=120),
-        TabR(32, steps=70),
+        Embedding(width=32, members=2, steps=50, learning_rate=0.04),
+        MLP(widths=(32, 16)),
+        FTTransformer(16, 1, steps=50),
+        TabTransformer(8, 1, steps=60),
+        TabNet(16, 1, steps=50),
+        TabR(16, 8, steps=50),
     )
 }
 
 
-def regressor(learner, **options):
-    return AtlasRegressor([SMALL.get(learner, learner)], **options)
+def regressor(*learners, **options):
+    return AtlasRegressor([SMALL.get(learner, learner) for learner in learners], preset="fast", **options)
+
+
+def classifier(learner, **options):
+    return AtlasClassifier([SMALL.get(learner, learner)], preset="fast", **options)
 
 
 @pytest.fixture(scope="module")
@@ -181,11 +200,14 @@ def test_awkward_column_names(learner, model, shops, new):
 
 
 @pytest.mark.parametrize("count", [11, 150])
-def test_many_classes_and_one_with_a_single_row(learner, count):
+def test_many_classes_and_one_with_a_single_row(learner, count, monkeypatch):
+    # Boosting grows a tree for each class in each round. A few rounds reach the bar of five times chance.
+    monkeypatch.setitem(SMALL, "lightgbm", LightGBM(n_estimators=10))
+    monkeypatch.setattr(defaults, "STAGED_ROUNDS", 10)  # CatBoost and XGBoost have no settings for users.
     codes = np.append(np.arange(1, count).repeat(3 if count > 100 else 12), 0)
     X = np.column_stack([codes // 12, codes % 12]) + np.random.default_rng(0).normal(0, 0.02, (len(codes), 2))
     y = np.array([f"class {code}" for code in codes])
-    model = AtlasClassifier([SMALL.get(learner, learner)], time_limit=4 if count > 100 else None).fit(X, y)
+    model = classifier(learner).fit(X, y)
     probabilities = model.predict_proba(X)
     assert_array_equal(model.classes_, np.unique(y))
     assert_allclose(probabilities.sum(1), 1)
@@ -195,7 +217,7 @@ def test_many_classes_and_one_with_a_single_row(learner, count):
 
 def test_boolean_labels_and_missing_targets(learner, shops):
     X, y = shops(150)
-    model = AtlasClassifier([SMALL.get(learner, learner)]).fit(X, y > 10)
+    model = classifier(learner).fit(X, y > 10)
     assert model.predict(X).dtype == bool
     assert model.score(X, y > 10) > 0.75
     with pytest.raises(AtlasError, match=r"missing .* in 1 rows"):
@@ -218,9 +240,7 @@ def test_very_few_rows(learner, rows):
 def test_random_labels_score_at_chance(learner):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"user_id": rng.integers(500, size=1000), "item_id": rng.integers(60, size=1000)})
-    board = (
-        AtlasClassifier([SMALL.get(learner, learner)], metric="roc_auc").fit(X, rng.integers(2, size=1000)).leaderboard_
-    )
+    board = classifier(learner, metric="roc_auc").fit(X, rng.integers(2, size=1000)).leaderboard_
     assert board.score.between(0.43, 0.56).all()
 
 
@@ -293,13 +313,17 @@ def test_rows_of_zero_weight_are_as_if_absent(learner, model, shops, new):
     assert_array_equal(padded.predict(new), model.predict(new))
 
 
-def test_a_skewed_mostly_zero_target_is_no_worse_than_with_trees_alone(learner):
+@pytest.fixture(scope="module")
+def skewed():
+    """A table, its target, and what trees alone predict for the rows after the first 600."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2600, 3))
     y = (X[:, 0] + rng.normal(0, 0.3, 2600) > 1) * np.exp(X[:, 1] + rng.normal(0, 0.3, 2600))
-    blend, trees = (
-        AtlasRegressor(models).fit(X[:600], y[:600]).predict(X[600:])
-        for models in (list({SMALL.get(learner, learner), "lightgbm"}), ["lightgbm"])
-    )
+    return X, y, regressor("lightgbm").fit(X[:600], y[:600]).predict(X[600:])
+
+
+def test_a_skewed_mostly_zero_target_is_no_worse_than_with_trees_alone(learner, skewed):
+    X, y, trees = skewed
+    blend = regressor(*{learner, "lightgbm"}).fit(X[:600], y[:600]).predict(X[600:])
     assert rmse(blend, y[600:]) <= 1.02 * rmse(trees, y[600:])
     assert blend.min() >= 0

@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, SchedulerPlugin
 
-from tabatlas import AtlasError, AtlasRegressor, Cluster, TabR, predict_file
+from tabatlas import AtlasError, AtlasRegressor, Cluster, LightGBM, TabR, predict_file
 from tabatlas.tables import text
 
-MODELS = ["additive", "lightgbm", "kernel", "in-context", TabR(steps=30)]
+# What is tested is that the work is the same wherever it runs, so there need not be much of it.
+MODELS = ["additive", LightGBM(n_estimators=60), "kernel", "in-context", TabR(steps=30)]
 
 
 @pytest.fixture(scope="module")
