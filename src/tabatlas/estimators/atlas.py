@@ -66,7 +66,8 @@ class AtlasEstimator(TableEstimator):
                 other settings.
             preset: How much work to do: "fast", "default" or "best". None means "default", or with a `time_limit`
                 the largest plan that should fit in it.
-            time_limit: Seconds for the fit. With a `preset`, a limit can only make the plan smaller.
+            time_limit: Seconds for the fit, without the loading of libraries in a process's first fit. With a `preset`,
+                a limit can only make the plan smaller.
             metric: What to optimise. For numbers it is "rmse" (the default), "mae" or "mape". For classes it is
                 "log_loss" (the default), "roc_auc" or "accuracy".
             time: A column of dates or numbers. The latest rows by it are held out, and predicted from earlier ones.

@@ -37,7 +37,6 @@ class BlendOptions:
 def fit_blend(data: TrainingData, options: BlendOptions, runtime: Runtime) -> tuple[FittedModel, Diagnostics]:
     """Make the five values of a fit, each from those before it."""
     started = time.monotonic()
-    deadline = Deadline.after(options.plan.time_limit * (1 - defaults.PLAN_RESERVE))
 
     # 1. Schema: what each column is.
     schema = Schema.infer(data.frame, data.target_numbers, options.kinds)
@@ -51,10 +50,11 @@ def fit_blend(data: TrainingData, options: BlendOptions, runtime: Runtime) -> tu
 
     # 3. Plan: which learners run, and with what settings.
     encoder, problem = encode(table, validation, options.seed, runtime)
-    plan = make_plan(problem, options.plan)
+    seconds_left = options.plan.time_limit * (1 - defaults.PLAN_RESERVE) - (time.monotonic() - started)
+    plan = make_plan(problem, options.plan)  # A first plan loads libraries, which the time limit does not count.
 
     # 4. FittedModel: the learners, fitted and blended.
-    outcomes = run_plan(plan, problem, deadline)
+    outcomes = run_plan(plan, problem, Deadline.after(seconds_left))
     blend = fit_ensemble(problem, outcomes)
     model = FittedModel.assemble(encoder, data.target_name, problem, plan, blend)
 

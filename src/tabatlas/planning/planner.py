@@ -59,14 +59,10 @@ def make_plan(problem: Problem, request: PlanRequest) -> Plan:
     """The largest plan, up to the preset's, whose estimated time is within the time limit."""
     presets, skipped = _usable_presets(problem, request)
     budget = defaults.PLAN_SHARE_OF_LIMIT * request.time_limit
-    usual_name = f"the {request.usual_preset.name} preset"
-    reduced = False
-    for rank, portfolio in enumerate(portfolios(presets)):
+    for portfolio in portfolios(presets):
         plan = _plan_of(portfolio, problem, request, skipped)
         if plan.seconds <= budget:
-            reason = _reason(portfolio, request, is_largest=rank == 0)
-            return replace(plan, reason=reason, reduced=reduced)
-        reduced = reduced or portfolio.name == usual_name
+            return replace(plan, reason=_reason(portfolio, request), reduced=portfolio.size < request.usual_preset.size)
     reason = f"This is the smallest plan, and it may not fit in {request.time_limit:g} s."
     plan = replace(plan, reason=reason, reduced=True)
     return plan if request.named is None else _without_costliest(plan, problem, budget)
@@ -74,8 +70,7 @@ def make_plan(problem: Problem, request: PlanRequest) -> Plan:
 
 def _usable_presets(problem: Problem, request: PlanRequest) -> tuple[list[Preset], tuple[Skip, ...]]:
     """The presets up to the largest allowed, each with the members that will run, and the learners to report."""
-    presets = list(PRESETS.values())
-    presets = presets[: presets.index(request.largest_preset) + 1]
+    presets = list(PRESETS.values())[: request.largest_preset.size + 1]
     if request.named is None:
         return [_suited(preset, problem) for preset in presets], _skipped_for_weights(presets[-1], problem)
     names = [name for name in request.named if name != BASELINE]  # The baseline is fitted in any case.
@@ -140,17 +135,13 @@ def _estimated_seconds(steps: tuple[Step, ...], workers: int, problem: Problem) 
     return reading + learning + defaults.COST_BLENDING
 
 
-def _reason(portfolio: Portfolio, request: PlanRequest, is_largest: bool) -> str:
-    name = portfolio.name
+def _reason(portfolio: Portfolio, request: PlanRequest) -> str:
+    reason = f"This plan is {portfolio.name}"
     if request.named is not None:
-        name = (
-            f"the named learners, with the effort of {name}"
-            if name.startswith("the")
-            else f"the named learners, {name}"
-        )
-    if is_largest:
-        return f"This plan is {name}."
-    return f"This plan is {name}: the largest that should fit in {request.time_limit:g} s."
+        reason += ", with the learners that were named"
+    if portfolio.size < request.largest_preset.size:
+        reason += f": the largest that should fit in {request.time_limit:g} s"
+    return f"{reason}."
 
 
 def _without_costliest(plan: Plan, problem: Problem, budget: float) -> Plan:

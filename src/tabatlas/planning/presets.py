@@ -36,6 +36,11 @@ class Preset:
     members: tuple[Member, ...]
     may_download: bool = True
 
+    @property
+    def size(self) -> int:
+        """Its position among the presets, from 0 for the smallest."""
+        return list(PRESETS).index(self.name)
+
     def with_learners(self, names: Iterable[str]) -> "Preset":
         return replace(self, members=tuple(Member(name, self.effort) for name in names))
 
@@ -95,9 +100,15 @@ def find_preset(name: object) -> Preset:
 
 @dataclass(frozen=True)
 class Portfolio:
-    """The members of a preset, or of a blend of two, with its `name` in words."""
+    """The members of a preset, or of something between two.
+
+    Attributes:
+        name: Its size in words.
+        size: Its size as a position among the presets. 1 is the second preset, and 0.5 is halfway to it.
+    """
 
     name: str
+    size: float
     members: tuple[Member, ...]
 
 
@@ -105,15 +116,17 @@ def portfolios(presets: list[Preset]) -> Iterator[Portfolio]:
     """Ever smaller portfolios: the last of `presets`, steps from it to the one before, and so on to below the first."""
     for index in reversed(range(len(presets))):
         larger = presets[index]
-        yield Portfolio(f"the {larger.name} preset", larger.members)
+        yield Portfolio(f"the {larger.name} preset", index, larger.members)
+        shares: tuple[float, ...] = defaults.PLAN_SHARES
         if index > 0:
-            smaller = presets[index - 1]
-            name = f"between the {smaller.name} and {larger.name} presets"
-            for share in defaults.PLAN_SHARES:
-                yield Portfolio(name, _between(smaller.members, larger.members, share))
+            smaller_members = presets[index - 1].members
+            name = f"between the {presets[index - 1].name} and {larger.name} presets"
         else:
-            for share in defaults.PLAN_SHARES + defaults.PLAN_SHARES_OF_LAST_RESORT:
-                yield Portfolio(f"less than the {larger.name} preset", _between((), larger.members, share))
+            smaller_members = ()
+            name = f"less than the {larger.name} preset"
+            shares += defaults.PLAN_SHARES_OF_LAST_RESORT
+        for share in shares:
+            yield Portfolio(name, index - 1 + share, _between(smaller_members, larger.members, share))
 
 
 def _between(smaller: tuple[Member, ...], larger: tuple[Member, ...], share: float) -> tuple[Member, ...]:
