@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The pin keeps every level of install on the same build of torch.
-INSTALL := $(BIN)/pip install --quiet torch==2.13.0
+# The pin keeps every level of install on the same build of torch. Most installed modules are never imported, so
+# compiling them all would be wasted time.
+INSTALL := $(BIN)/pip install --quiet --no-compile torch==2.13.0
 
 .PHONY: demo test test-slow test-adapters lint docs benchmark
 .NOTPARALLEL:
@@ -32,9 +33,11 @@ benchmark: .venv/installed-bench
 
 # Each level of install has a stamp file, and adds one extra of pyproject.toml to the same environment.
 
+# The import compiles the large libraries now, so that the first fit does not spend its time limit on that.
 .venv/installed-core: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable .
+	$(BIN)/python -c 'import lightgbm, pandas, sklearn, torch'
 	touch $@
 
 .venv/installed-%: .venv/installed-core
