@@ -62,18 +62,18 @@ def stable_words(output):
 
 def write_the_files_of_the_readme():
     rng = np.random.default_rng(0)
-    rows = np.arange(240)
+    rows = np.arange(108)
     sales = pd.DataFrame(
         {
             "Date": pd.Timestamp("2024-01-01") + pd.to_timedelta(rows // 6, "D"),
             "Store": 810 + rows % 6,
             "Region": np.where(rows % 2, "north", "south"),
-            "Promo": rng.choice(["yes", "no"], 240),
+            "Promo": rng.choice(["yes", "no"], len(rows)),
         }
     )
-    sales["Sales"] = 100 + 9 * (rows % 6 * 5 % 6) + 30 * (sales.Promo == "yes") + rng.normal(size=240)
-    sales[:200].to_csv("sales.csv", index=False)
-    sales[200:].to_csv("new.csv", index=False)
+    sales["Sales"] = 100 + 9 * (rows % 6 * 5 % 6) + 30 * (sales.Promo == "yes") + rng.normal(size=len(rows))
+    sales[:90].to_csv("sales.csv", index=False)
+    sales[90:].to_csv("new.csv", index=False)
 
 
 def name_of(page):
@@ -83,7 +83,8 @@ def name_of(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if page not in TESTED_ELSEWHERE and runnable_blocks(page)], ids=name_of
 )
-def test_the_examples_run_and_give_the_output_shown(page, cli, capfd):
+def test_the_examples_run_and_give_the_output_shown(page, cli, capfd, monkeypatch):
+    monkeypatch.setattr("tabatlas.defaults.IMPORTANCE_SECONDS", 0.2)  # Each save would spend two seconds on it.
     if page == README:  # The other pages make their own files, so that a reader can follow them.
         write_the_files_of_the_readme()
     namespace = {}
