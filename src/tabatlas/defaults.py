@@ -166,6 +166,12 @@ VALIDATION_MAX_HELD_OUT_ROWS = 100_000
 """The most rows in that one part. Higher gives a steadier score; lower leaves more rows to learn from."""
 VALIDATION_WINDOW_STARTS = (0.55, 0.7, 0.85)
 """Shares of the rows at which windows by time begin. Earlier scores more moments, on less history."""
+VALIDATION_MIN_WINDOW_ROWS = 300
+"""A window is made longer than the horizon to hold this many rows. More score steadily; fewer keep to the horizon."""
+VALIDATION_MIN_WINDOW_SHARE = 0.1
+"""Or to hold this share of a short table, with the same trade."""
+VALIDATION_STEP_TOLERANCE = 0.1
+"""How far gaps between time stamps may differ and be one step. Higher allows more jitter; lower finds event logs."""
 VALIDATION_GROUP_FOLDS_BY_TIME = 3
 """Folds of the groups within each window. More give each model more groups, at more time."""
 VALIDATION_TINY_ROWS = 50

@@ -209,8 +209,8 @@ def test_extra_trees_can_be_turned_off():
     X = rng.normal(size=(300, 5))
     y = X[:, 0] + rng.normal(size=300)
     tried, untried = (AtlasRegressor([LightGBM(try_extra_trees=choice)]).fit(X, y) for choice in (True, False))
-    assert " + " in notes_of(tried)["lightgbm"]
-    assert " + " not in notes_of(untried)["lightgbm"]
+    assert "extra trees" in notes_of(tried)["lightgbm"]
+    assert "extra trees" not in notes_of(untried)["lightgbm"]
 
 
 def test_chosen_settings_overrule_the_preset_the_limit_and_a_forecast(shops):
@@ -232,6 +232,7 @@ def test_chosen_settings_overrule_the_preset_the_limit_and_a_forecast(shops):
         (lambda: AtlasRegressor([LightGBM]), "models cannot hold"),
         (lambda: AtlasRegressor(preset="bets"), "Did you mean 'best'"),
         (lambda: LightGBM(num_leaves=1), "above 1"),
+        (lambda: LightGBM(max_depth=True), "whole number"),
         (lambda: LightGBM(subsample=1.5), "at most 1"),
         (lambda: LightGBM(try_extra_trees="no"), "True or False"),
         (lambda: Embedding(width=2.5), "whole number"),

@@ -82,13 +82,32 @@ def test_each_window_spans_the_horizon(problem_of, horizon, windows):
     assert f"up to {horizon} periods ahead" in validation.description
 
 
+def test_a_horizon_that_holds_too_few_rows_gets_longer_windows(problem_of):
+    validation = problem_of(*panel(groups=1, days=400), horizon=1).validation
+    assert [len(valid) for _, valid in validation.splits] == [40] * 3
+    assert validation.description.endswith("up to 40 periods ahead, as a horizon of 1 holds too few rows")
+
+
+def test_rows_without_a_time_are_counted_and_never_held_out(problem_of, notes):
+    X, y = panel()
+    X.loc[450:, "day"] = None
+    assert problem_of(X, y, time="day").validation.held_out.max() == 449
+    assert notes[0].startswith("'day' is missing in 30 of the rows")
+    with pytest.raises(AtlasError, match="two different times"):
+        problem_of(X.assign(day=X.day.where(X.index < 12)), y, time="day")
+
+
+def test_the_group_column_draws_no_caution_for_its_new_levels():
+    assert AtlasRegressor(["additive"], group="patient_id").fit(*panel()).cautions_ == []
+
+
 def test_the_horizon_of_an_event_log_is_in_days_and_that_of_hourly_readings_in_hours(problem_of):
     rng = np.random.default_rng(0)
     start = pd.Timestamp("2024-01-01")
     events = start + pd.to_timedelta(np.sort(rng.integers(30 * 86_400, size=600)), "s")
-    hours = start + pd.to_timedelta(np.arange(600), "h")
-    for times, held_out in (events, (events >= "2024-01-28").sum()), (hours, 3):
-        problem = problem_of(pd.DataFrame({"at": times}), rng.random(600), horizon=3)
+    hours = start + pd.to_timedelta(3600 * np.arange(600) + rng.integers(3, size=600), "s")
+    for times, horizon, held_out in (events, 5, (events >= "2024-01-26").sum()), (hours, 72, 72):
+        problem = problem_of(pd.DataFrame({"at": times}), rng.random(600), horizon=horizon)
         assert len(problem.splits[-1].valid) == held_out
 
 
@@ -98,6 +117,7 @@ def test_the_horizon_of_an_event_log_is_in_days_and_that_of_hourly_readings_in_h
         ({"horizon": 40}, "has only 40 periods"),
         ({"horizon": 0}, "not a whole number"),
         ({"horizon": 3, "time": False}, "needs a time column"),
+        ({"group": ["day", "patient_id"]}, "Name one column"),
         ({"time": "day", "group": "day"}, "cannot be both"),
     ],
 )

@@ -15,7 +15,7 @@ from tabatlas.core.errors import AtlasError
 from tabatlas.core.machine import memory_shortage
 from tabatlas.core.metrics import figure
 from tabatlas.learners.average import Average
-from tabatlas.learners.base import Fitted, Learner
+from tabatlas.learners.base import Fitted, Learner, OutOfTime
 from tabatlas.learners.catalogue import find_learner
 from tabatlas.learners.entries import BASELINE
 from tabatlas.learners.problem import Problem
@@ -82,6 +82,8 @@ class _Runner:
         progress.step(step.learner, 0)
         try:
             fitted = self._fit(learner)
+        except OutOfTime as error:
+            self.give_up(step.learner, f"skipped: {error}")
         except Exception as error:  # Whatever one learner does, the others still make a model.
             logging.getLogger("tabatlas").debug("%s failed", step.learner, exc_info=True)
             self.give_up(step.learner, f"failed: {_cause(error)}", time.monotonic() - started)

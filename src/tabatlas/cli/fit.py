@@ -52,7 +52,9 @@ def fit(
         bool, Option("--non-commercial", help="Allow models whose licence bars commercial use.")
     ] = False,
     report: Annotated[bool, Option(help="Write an HTML report beside the model.")] = True,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, max=2**32 - 1, help="Gives the same model again, unless work is cut short.")
+    ] = 0,
     device: o.Device = "auto",
     n_jobs: o.Threads = None,
     cluster: o.Cluster = None,

@@ -13,7 +13,7 @@ from tabatlas.cli.options import Device
 
 def pretrain(
     output: Annotated[Path, Option("--output", "-o", help="The run's folder. A run that it holds is resumed.")],
-    recipe: Annotated[str, Option(help="A preset (bundled, gpu, tiny) or a TOML file.")] = "bundled",
+    recipe: Annotated[str, Option(help="A built-in recipe (bundled, longer, gpu, tiny) or a TOML file.")] = "bundled",
     steps: Annotated[int | None, Option(min=1, help="Steps in all, in place of the recipe's.")] = None,
     time_limit: Annotated[float | None, Option(min=1, help="Seconds in all. The schedule shrinks to fit.")] = None,
     start_from: Annotated[str | None, Option(help="Begin with these weights: 'bundled' or a path.")] = None,

@@ -94,3 +94,8 @@ def figure(value: float, digits: int = 4) -> str:
     magnitude = int(np.floor(np.log10(abs(value))))
     decimals = max(0, digits - 1 - magnitude)
     return f"{value:,.{decimals}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count for people to read, such as "1 round" or "1,200 rounds"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -49,9 +49,12 @@ def sparse_levels(model: FittedModel, unseen_shares: np.ndarray) -> tuple[str, .
     cautions = []
     for field, counts, unseen in zip(fields.codes, model.maps.effects.counts, unseen_shares, strict=True):
         rare = counts[counts < defaults.CAUTION_RARE_LEVEL_ROWS].sum() / counts.sum()
-        if not field.also_number and max(rare, unseen) > defaults.CAUTION_RARE_SHARE:
+        name = fields.names[field.source]
+        # Validation by group holds out only new groups, on purpose.
+        is_judged = not field.also_number and name != model.scheme.group_column
+        if is_judged and max(rare, unseen) > defaults.CAUTION_RARE_SHARE:
             cautions.append(
-                f"{fields.names[field.source]!r} has few rows a level: {rare:.0%} of the rows are in levels of under "
+                f"{name!r} has few rows a level: {rare:.0%} of the rows are in levels of under "
                 f"{defaults.CAUTION_RARE_LEVEL_ROWS}, and {unseen:.0%} of the held-out rows had a level that training "
                 "had not seen. Such levels get little effect of their own."
             )

@@ -34,8 +34,8 @@ class Diagnostics:
         validation: The held-out rows in words, such as "5 folds".
         training_rows: How many rows the model learned from.
         leaderboard: The blend first, and then the learners from the most accurate down.
-        unseen_shares: For each code column, the share of the held-out rows whose level was new to their model.
-        level_cautions: A sentence for each category column that has few rows a level.
+        unseen_shares: For each column that has levels, the share of held-out rows whose level was unseen.
+        level_cautions: A sentence for each category column that has few rows in each level.
     """
 
     metric: Metric = field(repr=False)
@@ -58,6 +58,7 @@ class Diagnostics:
         return [*findings.leaks(self.leaderboard, self.metric, self.importance.ranked()), *self.level_cautions]
 
     def leaderboard_table(self) -> pd.DataFrame:
+        """The leaderboard as the estimators' `leaderboard_` gives it."""
         return pd.DataFrame([row.state() for row in self.leaderboard]).astype({"score": float})
 
     def state(self) -> State:

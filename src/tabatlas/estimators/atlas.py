@@ -66,13 +66,15 @@ class AtlasEstimator(TableEstimator):
                 other settings.
             preset: How much work to do: "fast", "default" or "best". None means "default", or with a `time_limit`
                 the largest plan that should fit in it.
-            time_limit: Seconds for the fit, without the loading of libraries in a process's first fit. With a `preset`,
-                a limit can only make the plan smaller.
+            time_limit: Seconds for the fit, without the loading of libraries in a process's first fit. Alone, a
+                generous limit makes the fit longer and more accurate. With a `preset`, it can only reduce the plan.
             metric: What to optimise. For numbers it is "rmse" (the default), "mae" or "mape". For classes it is
                 "log_loss" (the default), "roc_auc" or "accuracy".
             time: A column of dates or numbers. The latest rows by it are held out, and predicted from earlier ones.
-                None uses a date column that the rows are sorted by, if there is one. False never validates by time.
-            horizon: How many periods ahead you will predict. A period is one distinct value of the time column.
+                None uses a date column that the rows are sorted by, unless `group` is given without a `horizon`.
+                False never validates by time.
+            horizon: How many periods ahead you will predict. A period is one distinct value of the time column, or a
+                day where the time stamps follow no regular step.
             group: A column, such as a patient's number. The held-out rows are of groups that training did not see.
             kinds: Column kinds that overrule the schema, such as `{"Store": "category", "Notes": "ignore"}`.
             checkpoint: The in-context model's weights: "auto", "bundled", "tabicl-v2" or a path.
@@ -80,7 +82,7 @@ class AtlasEstimator(TableEstimator):
             device: "auto", "cpu", "cuda" or "cuda:N".
             n_jobs: The number of threads. None means every physical core.
             random_state: The seed. On one machine, the same seed and `n_jobs` give the same model, unless the
-                leaderboard says that work was cut short or skipped.
+                leaderboard says that work was cut short, was skipped or failed.
             verbose: Whether to show the plan, each learner's progress and its score, in a terminal or a notebook.
         """
         self.models = models
@@ -210,7 +212,7 @@ class AtlasEstimator(TableEstimator):
 
     @property
     def cautions_(self) -> list[str]:
-        """A sentence for each column that may leak the target, or that has too few rows a level."""
+        """A sentence for each column that may leak the target, or that has too few rows in each level."""
         check_is_fitted(self)
         return self.diagnostics_.cautions
 

@@ -24,7 +24,9 @@ class EntityEncoder(TransformerMixin, TableEstimator):
     """Replaces each category column with its learned vectors, for any other model to use.
 
     Number columns pass through, dates become calendar parts, texts become character n-gram features, and ignored
-    columns are dropped. `fit_transform` is cross-fitted: a row's vectors come from a network that never saw its target.
+    columns are dropped. A column of the kind "both" gives its number and its vectors.
+
+    `fit_transform` is cross-fitted: a row's vectors come from a network that never saw its target.
     It therefore differs from `fit` followed by `transform`, which would leak the target into the next model.
     """
 

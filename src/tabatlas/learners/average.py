@@ -37,6 +37,9 @@ class Average(Learner):
     def seconds(self, problem: Problem) -> float:
         return 0.0
 
+    def memory(self, problem: Problem) -> int:
+        return 0
+
     def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
         fold_models = [_best_guess(problem, split.train) for split in problem.splits]
         held_out = [

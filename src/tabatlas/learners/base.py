@@ -107,9 +107,9 @@ class Learner(ABC):
     def seconds(self, problem: Problem) -> float:
         """An estimate of how long `fit` takes on one core. Time limits are planned by it."""
 
+    @abstractmethod
     def memory(self, problem: Problem) -> int:
         """An estimate of the bytes that `fit` needs. The learner is skipped if they are not free."""
-        return 0
 
     @abstractmethod
     def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
@@ -130,7 +130,11 @@ def fit_each_split(name: str, fit_split: Callable[[Problem, Split], Predictor], 
     return Fitted(final, np.vstack(held_out), fold_models[-1])
 
 
+class OutOfTime(AtlasError):
+    """Raised by a learner that will not start so late. The leaderboard shows it as skipped."""
+
+
 def refuse_if_hopeless(seconds: float, deadline: Deadline) -> None:
     """For work that cannot be interrupted: do not start it if it would overrun the deadline by far."""
     if seconds > defaults.PLAN_TOLERATED_OVERRUN * deadline.seconds_left + defaults.PLAN_TOLERATED_SECONDS:
-        raise AtlasError("it could not answer the held-out rows within the time limit")
+        raise OutOfTime("it could not answer the held-out rows within the time limit")

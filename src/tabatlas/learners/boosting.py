@@ -10,6 +10,7 @@ import numpy as np
 
 from tabatlas import defaults
 from tabatlas.core.deadline import CUT_BY_CLOCK, Deadline
+from tabatlas.core.metrics import counted
 from tabatlas.core.runtime import Runtime
 from tabatlas.core.state import State
 from tabatlas.features.rows import Rows
@@ -126,11 +127,15 @@ class Boosting(Learner):
         if problem.error(_mean_held_out(results)) > problem.error(results[0].held_out):
             results = results[:1]
         regression = problem.task.is_regression
+        *_, last_split, all_rows = binned
+        note = counted(results[0].rounds, "round")
+        if len(results) > 1:
+            note += f", and {results[1].rounds:,} of extra trees"
         return Fitted(
-            predictor=Trees(binned[-1].inputs, [result.final for result in results], regression, threads),
+            predictor=Trees(all_rows.inputs, [result.final for result in results], regression, threads),
             held_out=_mean_held_out(results),
-            fold_model=Trees(binned[-2].inputs, [result.fold_model for result in results], regression, threads),
-            note=" + ".join(f"{result.rounds:,}" for result in results) + " rounds",
+            fold_model=Trees(last_split.inputs, [result.fold_model for result in results], regression, threads),
+            note=note,
             cuts=cuts,
         )
 

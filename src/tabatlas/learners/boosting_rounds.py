@@ -89,8 +89,9 @@ def boost(
         if stride > 0 and affordable < stride:
             stride = int(affordable)
             cut_short = True
-    final = growers[-1].first(round(defaults.TREES_REFIT_ROUNDS * best_rounds))
-    return Boosted(final, growers[-2].first(best_rounds), best_outputs, best_rounds, cut_short)
+    *_, last_split, all_rows = growers
+    final = all_rows.first(round(defaults.TREES_REFIT_ROUNDS * best_rounds))
+    return Boosted(final, last_split.first(best_rounds), best_outputs, best_rounds, cut_short)
 
 
 def as_outputs(margins: np.ndarray, regression: bool) -> np.ndarray:

@@ -58,7 +58,7 @@ class ModelOptions:
 
 
 def _is_count(value: object) -> bool:
-    return isinstance(value, Integral) and int(value) > 0
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -223,7 +223,11 @@ class FTTransformer(Transformer):
 class TabTransformer(Transformer):
     """Settings for the `tab-transformer` learner, in which category columns attend to each other.
 
-    They are the settings of `FTTransformer`.
+    Args:
+        width: The length of a level's vector.
+        blocks: The layers of attention.
+        heads: The attention heads. Their number must divide the width.
+        steps: The most training steps. By default, they follow from the table's length and the preset.
     """
 
     name: ClassVar[str] = "tab-transformer"

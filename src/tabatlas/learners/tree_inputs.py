@@ -21,9 +21,9 @@ class TreeColumns(NamedTuple):
 
 def affordable_combinations(problem: Problem, effort: float) -> int:
     """How many pairs and triples of category columns the rows and the effort can bear."""
-    by_time = defaults.COMBINATION_MAX_CELLS / problem.n_rows
-    by_evidence = problem.n_rows / defaults.COMBINATION_ROWS_EACH
-    return int(min(defaults.COMBINATION_MAX_COUNT, by_time, by_evidence) * min(effort, 1))
+    affordable = min(defaults.COMBINATION_MAX_COUNT, defaults.COMBINATION_MAX_CELLS / problem.n_rows) * min(effort, 1)
+    learnable = problem.n_rows / defaults.COMBINATION_ROWS_EACH
+    return int(min(affordable, learnable))
 
 
 def choose_columns(problem: Problem, combinations: int) -> TreeColumns:

@@ -38,7 +38,7 @@ class FittedModel(PredictingModel):
         ensemble: The members, their weights and the calibration.
         maps: A vector for each level of each category column.
         intervals: What widens a prediction to an interval. It is None for classification.
-        unseen_rows: For each code column, about how many of the held-out rows had a level that was new to their model.
+        unseen_rows: For each column that has levels, how many held-out rows had a level that was new to their model.
     """
 
     scheme: Scheme

@@ -93,7 +93,10 @@ def _suited(preset: Preset, problem: Problem) -> Preset:
 def _skipped_for_weights(preset: Preset, problem: Problem) -> tuple[Skip, ...]:
     has_in_context = any(member.learner == "in-context" for member in preset.members)
     if has_in_context and suitability.lacks_official_weights(problem):
-        reason = "the official weights are not available, and the bundled ones do not help on a table this long"
+        reason = (
+            "the official weights are not available, and the bundled ones do not help on a table this long "
+            "(a download needs a connection, and no time limit under five minutes)"
+        )
         return (Skip("in-context", reason),)
     return ()
 

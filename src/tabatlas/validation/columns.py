@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from tabatlas import defaults
 from tabatlas.core.errors import AtlasError
 from tabatlas.tables.cells import Cells
 from tabatlas.tables.dates import DAY
@@ -19,16 +20,16 @@ def read_groups(table: TypedTable, name: Hashable) -> np.ndarray:
     return Levels.learn(cells).encode(cells) - 1
 
 
-def read_times(table: TypedTable, name: Hashable, in_periods: bool = False) -> np.ndarray:
-    """A number for each row that sorts as its time does.
+def read_times(table: TypedTable, name: Hashable, in_periods: bool = False) -> tuple[np.ndarray, str]:
+    """A number for each row that sorts as its time does, and the word for one of its distinct values.
 
     With `in_periods`, rows of one period share a number. Each distinct time is a period, except that time stamps
     which follow no regular step, as in a log of events, are counted in days.
     """
     column_format, times = _read(table, name)
     if in_periods and column_format.type == "date" and not _has_regular_step(times):
-        return np.floor(times / DAY)
-    return times
+        return np.floor(times / DAY), "day"
+    return times, "period"
 
 
 def _read(table: TypedTable, name: Hashable) -> tuple[Format, np.ndarray]:
@@ -45,7 +46,9 @@ def _read(table: TypedTable, name: Hashable) -> tuple[Format, np.ndarray]:
 
 
 def _has_regular_step(seconds: np.ndarray) -> bool:
-    """Whether most of the gaps between one distinct time and the next are the same."""
+    """Whether most gaps between one distinct time and the next are about the same, or none is under a day."""
     gaps = np.diff(np.unique(seconds[~np.isnan(seconds)]))
-    _, counts = np.unique(gaps, return_counts=True)
-    return bool(2 * counts.max(initial=0) > len(gaps))
+    if (gaps >= DAY).all():
+        return True
+    is_usual = np.isclose(gaps, np.median(gaps), rtol=defaults.VALIDATION_STEP_TOLERANCE, atol=0)
+    return bool(is_usual.mean() > 0.5)

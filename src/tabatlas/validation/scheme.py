@@ -59,6 +59,9 @@ def choose_scheme(
     """
     if horizon is not None and not (isinstance(horizon, Integral) and horizon > 0):
         raise AtlasError(f"horizon={horizon!r} is not a whole number of periods above 0.")
+    for option, name in {"time": time, "group": group}.items():
+        if not isinstance(name, Hashable):
+            raise AtlasError(f"{option}={name!r} is not a column's name. Name one column; join several into one first.")
     reasons = []
     time_column = None
     group_column = None

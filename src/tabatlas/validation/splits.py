@@ -3,7 +3,9 @@
 import numpy as np
 
 from tabatlas import defaults
+from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError
+from tabatlas.core.metrics import counted
 from tabatlas.features.statistics import InnerFolds
 from tabatlas.tables.training import TypedTable
 from tabatlas.validation.columns import read_groups, read_times
@@ -18,8 +20,8 @@ def make_validation(table: TypedTable, scheme: Scheme, seed: int, every_fold: bo
         return at_random(scheme, table.data.coded_y, rng, every_fold)
     groups = None if scheme.group_column is None else read_groups(table, scheme.group_column)
     if scheme.time_column is not None:
-        times = read_times(table, scheme.time_column, in_periods=scheme.horizon is not None)
-        return by_time(scheme, times, groups, rng)
+        times, period = read_times(table, scheme.time_column, in_periods=scheme.horizon is not None)
+        return by_time(scheme, times, groups, rng, period)
     assert groups is not None
     return by_group(scheme, groups, rng, every_fold)
 
@@ -29,9 +31,10 @@ def at_random(scheme: Scheme, strata: np.ndarray, rng: np.random.Generator, ever
     count = len(strata)
     by_stratum = np.lexsort((rng.random(count), strata))
     runs = np.arange(count) // defaults.VALIDATION_FOLDS
-    places = np.empty(count, np.int64)
-    places[by_stratum] = np.lexsort((rng.random(count), runs))
-    return _from_folds(scheme, places % defaults.VALIDATION_FOLDS, np.arange(count), rng, every_fold)
+    shuffled_within_runs = np.lexsort((rng.random(count), runs))
+    folds = np.empty(count, np.int64)
+    folds[by_stratum] = shuffled_within_runs % defaults.VALIDATION_FOLDS
+    return _from_folds(scheme, folds, np.arange(count), rng, every_fold)
 
 
 def by_group(scheme: Scheme, groups: np.ndarray, rng: np.random.Generator, every_fold: bool = False) -> Validation:
@@ -40,19 +43,20 @@ def by_group(scheme: Scheme, groups: np.ndarray, rng: np.random.Generator, every
     return _from_folds(scheme, folds, groups, rng, every_fold)
 
 
-def by_time(scheme: Scheme, times: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> Validation:
-    """Windows of the latest rows, each predicted from the rows before it. Rows without a time count as the oldest.
+def by_time(
+    scheme: Scheme, times: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator, period: str = "period"
+) -> Validation:
+    """Windows of the latest rows, each predicted from the rows before it. `period` is the word for a distinct time.
 
     With `groups`, a window's rows are predicted from the earlier rows of other groups alone.
     """
-    distinct, moments = np.unique(np.nan_to_num(times, nan=-np.inf), return_inverse=True)
-    if len(distinct) < 2:
-        raise AtlasError(
-            f"Validation by {scheme.time_column} needs at least two different times. Choose another column, or none."
-        )
+    moments = _number_moments(scheme, times)
     share_before = np.append(0, np.bincount(moments).cumsum())[:-1] / len(times)
-    starts = _window_starts(scheme, share_before, len(times))
-    ends = [*starts[1:], len(distinct)]
+    if scheme.horizon is None:
+        starts = _starts_by_share(share_before, len(times))
+    else:
+        starts = _starts_by_horizon(scheme, scheme.horizon, share_before, len(times))
+    ends = [*starts[1:], len(share_before)]
     masks = [(moments < start, (start <= moments) & (moments < end)) for start, end in zip(starts, ends, strict=True)]
     periods = (share_before[moments] * defaults.STATISTICS_PERIODS).astype(np.int64)
     inner = InnerFolds(periods=periods)
@@ -60,31 +64,53 @@ def by_time(scheme: Scheme, times: np.ndarray, groups: np.ndarray | None, rng: n
         masks = _for_new_groups(scheme, masks, groups, rng)
         inner = InnerFolds(_inner_folds(groups, defaults.STATISTICS_FOLDS_BY_TIME, rng), periods)
     splits = [_split(train, valid) for train, valid in masks]
-    units = moments if groups is None else groups
-    return Validation(scheme, _describe_windows(scheme, splits, len(starts)), splits, units, inner)
+    description = _describe_windows(scheme, splits, len(starts), ends[-1] - starts[-1], period)
+    return Validation(scheme, description, splits, moments if groups is None else groups, inner)
 
 
-def _window_starts(scheme: Scheme, share_before: np.ndarray, rows: int) -> np.ndarray:
-    """The moments at which the held-out windows begin. The last window runs to the end."""
-    moments = len(share_before)
-    is_short = rows <= defaults.VALIDATION_MAX_ROWS_FOR_FOLDS
-    shares: tuple[float, ...] = defaults.VALIDATION_WINDOW_STARTS
-    if scheme.horizon is None:
-        if not is_short:
-            shares = (max(shares[-1], 1 - defaults.VALIDATION_MAX_HELD_OUT_ROWS / rows),)
-        return np.unique(np.clip(np.searchsorted(share_before, shares), 1, moments - 1))
-    if scheme.horizon >= moments:
+def _number_moments(scheme: Scheme, times: np.ndarray) -> np.ndarray:
+    """Each row's place among the distinct times, from 0. Rows without a time count as the oldest."""
+    is_missing = np.isnan(times)
+    distinct, moments = np.unique(np.where(is_missing, -np.inf, times), return_inverse=True)
+    if np.isfinite(distinct).sum() < 2:
         raise AtlasError(
-            f"horizon={scheme.horizon} leaves nothing to learn from: {scheme.time_column!r} has only {moments:,} "
+            f"Validation by {scheme.time_column} needs at least two different times. Choose another column, or none."
+        )
+    if is_missing.any():
+        progress.warn(
+            f"{scheme.time_column!r} is missing in {is_missing.sum():,} of the rows, which are taken to be the oldest. "
+            "If they may be recent, give them a time or leave them out."
+        )
+    return moments
+
+
+def _starts_by_share(share_before: np.ndarray, rows: int) -> list[int]:
+    """The moments at which the held-out windows begin. The last window runs to the end."""
+    shares: tuple[float, ...] = defaults.VALIDATION_WINDOW_STARTS
+    if rows > defaults.VALIDATION_MAX_ROWS_FOR_FOLDS:
+        shares = (max(shares[-1], 1 - defaults.VALIDATION_MAX_HELD_OUT_ROWS / rows),)
+    return np.unique(np.clip(np.searchsorted(share_before, shares), 1, len(share_before) - 1)).tolist()
+
+
+def _starts_by_horizon(scheme: Scheme, horizon: int, share_before: np.ndarray, rows: int) -> list[int]:
+    """Windows of the horizon's length, or longer ones where that would hold too few rows to give a steady score."""
+    moments = len(share_before)
+    if horizon >= moments:
+        raise AtlasError(
+            f"horizon={horizon} leaves nothing to learn from: {scheme.time_column!r} has only {moments:,} "
             "periods. Give a shorter horizon, or more history."
         )
-    starts = [moments - scheme.horizon]
-    while is_short and len(starts) < len(shares):
-        earlier = starts[0] - scheme.horizon
+    least_share = min(defaults.VALIDATION_MIN_WINDOW_SHARE, defaults.VALIDATION_MIN_WINDOW_ROWS / rows)
+    latest_start = int(np.searchsorted(share_before, 1 - least_share, side="right")) - 1
+    length = max(horizon, moments - max(latest_start, 1))
+    starts = [moments - length]
+    shares = defaults.VALIDATION_WINDOW_STARTS
+    while rows <= defaults.VALIDATION_MAX_ROWS_FOR_FOLDS and len(starts) < len(shares):
+        earlier = starts[0] - length
         if earlier < 1 or share_before[earlier] < shares[0]:
             break
         starts.insert(0, earlier)
-    return np.array(starts)
+    return starts
 
 
 def _for_new_groups(
@@ -107,13 +133,15 @@ def _for_new_groups(
     return masks
 
 
-def _describe_windows(scheme: Scheme, splits: list[Split], windows: int) -> str:
+def _describe_windows(scheme: Scheme, splits: list[Split], windows: int, length: int, period: str) -> str:
     held_out = sum(len(split.valid) for split in splits)
     parts = [f"the latest {held_out:,} rows by {scheme.time_column}"]
     if windows > 1:
         parts.append(f"in {windows} steps")
     if scheme.horizon is not None:
-        parts.append(f"up to {scheme.horizon:,} {'period' if scheme.horizon == 1 else 'periods'} ahead")
+        parts.append(f"up to {counted(length, period)} ahead")
+        if length > scheme.horizon:
+            parts.append(f"as a horizon of {scheme.horizon:,} holds too few rows")
     if scheme.group_column is not None:
         parts.append(f"with no earlier row of the same {scheme.group_column}")
     return ", ".join(parts)
@@ -127,8 +155,9 @@ def _deal_groups(scheme: Scheme, groups: np.ndarray, count: int, rng: np.random.
             f"Validation by {scheme.group_column} needs at least two groups. Choose another column, or none."
         )
     largest_first = np.lexsort((rng.random(len(sizes)), -sizes))
-    turns = np.argsort(largest_first) % (2 * count)
-    return np.minimum(turns, 2 * count - 1 - turns)[groups]
+    ranks = np.argsort(largest_first)  # The largest group has rank 0.
+    back_and_forth = np.array([*range(count), *reversed(range(count))])
+    return back_and_forth[ranks % len(back_and_forth)][groups]
 
 
 def _from_folds(

@@ -68,6 +68,10 @@ class Foundation(Learner):
             for split in (problem.validation.all_rows, *problem.splits)
         )
 
+    def memory(self, problem: Problem) -> int:
+        """It is never skipped for memory: `fit` shortens the context instead."""
+        return 0
+
     def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
         learner = self._within_memory(problem)
         refuse_if_hopeless(learner.seconds(problem) / problem.runtime.threads, deadline)

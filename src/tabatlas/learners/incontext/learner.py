@@ -57,6 +57,10 @@ class InContext(Learner):
     def seconds(self, problem: Problem) -> float:
         return limits.validation_seconds(problem, network_size(problem), self.views, self.context_rows)
 
+    def memory(self, problem: Problem) -> int:
+        """It is never skipped for memory: `fit` shortens the context instead."""
+        return 0
+
     def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
         runtime = problem.runtime
         regression = problem.task.is_regression

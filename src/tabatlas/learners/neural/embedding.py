@@ -52,8 +52,8 @@ class EmbeddingLearner(NeuralLearner):
             problem,
             bagging,
             "tabm",
-            self.level_width,
-            self.number_width,
+            level_width=self.level_width,
+            number_width=self.number_width,
             widths=(self.width,) * self.layers,
             members=self.members,
         )

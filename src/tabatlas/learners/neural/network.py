@@ -92,7 +92,7 @@ class Network(nn.Module):
         """(C, rows, outputs): the members' mean prediction."""
         predictions = []
         for piece in self.pieces(batch):
-            outputs = self.backbone(piece)
+            outputs = self.backbone(piece).float()
             if not self.blueprint.regression:
                 outputs = outputs.mT.softmax(2).mT  # Along the rows, a softmax over two classes is far quicker.
             predictions.append(outputs.mean(1))

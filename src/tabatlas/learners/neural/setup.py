@@ -55,17 +55,21 @@ def embedded_inputs(
     problem: Problem,
     bagging: Bagging,
     backbone: str,
+    *,
+    widths: tuple[int, ...],
+    members: int = 1,
+    settings: dict[str, Any] | None = None,
     level_width: int | None = None,
     number_width: int = defaults.NETWORK_NUMBER_WIDTH,
-    **shape: Any,
 ) -> tuple[FeedColumns, Blueprint]:
-    """The input embeddings that the networks share, under a backbone. `shape` is further fields of the blueprint.
+    """The input embeddings that the networks share, under a backbone.
 
+    `settings` are the keyword arguments of the backbone. `widths` and `members` describe its cost, as `Blueprint` says.
     Without a `level_width`, each column's follows from its number of levels.
     """
     fields = problem.fields
-    widths = {index: level_width or _usual_width(fields.codes[index].levels) for index in embedded_codes(problem)}
-    codes, levels = grouped_by_width(problem, widths)
+    of_columns = {index: level_width or _usual_width(fields.codes[index].levels) for index in embedded_codes(problem)}
+    codes, levels = grouped_by_width(problem, of_columns)
     columns = FeedColumns(embedded_numbers(problem), problem.numbers_with_gaps, codes)
     blueprint = Blueprint(
         backbone=backbone,
@@ -77,7 +81,9 @@ def embedded_inputs(
         ranked=len(columns.ranked),
         bins=int(np.clip(problem.n_rows**0.5 / defaults.NETWORK_BINS_DIVISOR, *defaults.NETWORK_BINS_RANGE)),
         number_width=number_width,
-        **shape,
+        widths=widths,
+        members=members,
+        settings=settings or {},
     )
     return columns, blueprint
 

@@ -75,7 +75,7 @@ class Trainer:
             with self._precision:
                 inputs = self._sampler.with_dropout(network.embed(batch))
                 outputs, penalty = network.backbone.training_forward(inputs, labels)
-            loss = _loss(outputs, labels.y, weights, self._problem.task.loss) + penalty
+            loss = _loss(outputs.float(), labels.y, weights, self._problem.task.loss) + penalty
             self._optimiser.step(loss, schedule.factor(step))
             schedule.watch_deadline(step)
             if step % defaults.NETWORK_AVERAGE_EVERY == 0 or step == schedule.end:

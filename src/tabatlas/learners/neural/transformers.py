@@ -34,8 +34,8 @@ class _TransformerLearner(Transformer, NeuralLearner):
             problem,
             bagging,
             self.name,
-            self.width,
-            number_width,
+            level_width=self.width,
+            number_width=number_width,
             widths=(self.width, 8 * self.width + 4 * tokens) * self.blocks,  # As costly as attention and its MLP.
             members=tokens,
             settings={"width": self.width, "blocks": self.blocks, "heads": self.heads} | settings,
