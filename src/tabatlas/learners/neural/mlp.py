@@ -20,13 +20,11 @@ from tabatlas.learners.problem import Problem
 
 @dataclass(frozen=True)
 class MLPLearner(MLP, NeuralLearner):
-    """It has the settings of `options.MLP`. Under a short time limit, it runs only `share_of_epochs` of the epochs."""
-
-    share_of_epochs: float = 1.0
+    """It has the settings of `options.MLP`."""
 
     @classmethod
     def configure(cls, problem: Problem, effort: float) -> Self:
-        return cls(share_of_epochs=min(effort, 1))
+        return cls(epochs=math.ceil(defaults.MLP_EPOCHS * min(effort, 1)))
 
     def setup(self, problem: Problem) -> Setup:
         fields = problem.fields
@@ -54,7 +52,7 @@ class MLPLearner(MLP, NeuralLearner):
         )
         batch_size = int(np.clip(problem.n_rows // defaults.MLP_BATCHES_AN_EPOCH, *defaults.MLP_BATCH_RANGE))
         steps_an_epoch = max(defaults.MLP_MIN_STEPS_AN_EPOCH, math.ceil(len(bagging.splits[0].train) / batch_size))
-        steps = max(defaults.NETWORK_WARM_UP_STEPS, round(self.share_of_epochs * self.epochs * steps_an_epoch))
+        steps = max(defaults.NETWORK_WARM_UP_STEPS, self.epochs * steps_an_epoch)
         training = TrainingSettings(steps, batch_size, defaults.MLP_LEARNING_RATE, muon=False)
         return Setup(bagging, columns, blueprint, training)
 
