@@ -33,7 +33,7 @@ benchmark: .venv/installed-bench
 
 # Each level of install has a stamp file, and adds one extra of pyproject.toml to the same environment.
 
-# The import compiles the large libraries now, so that the first fit does not spend its time limit on that.
+# The import compiles the large libraries now, so that the demo's first fit does not wait for that.
 .venv/installed-core: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable .

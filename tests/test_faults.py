@@ -16,6 +16,8 @@ from openpyxl import Workbook
 
 from tabatlas.cli import run
 
+pytestmark = pytest.mark.slow
+
 FIT = "fit", "in.csv", "--target", "sales", "--models", "additive", "--no-report"
 WRITERS = {
     "in.atlas": FIT,

@@ -13,6 +13,8 @@ from tabatlas import AtlasError, AtlasRegressor, Cluster, LightGBM, TabR, predic
 from tabatlas.tables import text
 
 # What is tested is that the work is the same wherever it runs, so there need not be much of it.
+pytestmark = pytest.mark.slow
+
 MODELS = ["additive", LightGBM(n_estimators=60), "kernel", "in-context", TabR(steps=30)]
 
 
