@@ -4,15 +4,10 @@ import json
 import sys
 from typing import TYPE_CHECKING, Any
 
-from tabatlas.core.display import printable
+from tabatlas.core.display import printable, records
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def records(frame: "pd.DataFrame") -> list[dict[str, Any]]:
-    """Rows as JSON objects, with null for missing."""
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 def print_json(value: object) -> None:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from tabatlas.cli import options as o
-from tabatlas.cli.display import print_json, print_table, records
+from tabatlas.cli.display import print_json, print_table
 from tabatlas.cli.report import write_beside
-from tabatlas.core.display import say, showing_progress
+from tabatlas.core.display import records, say, showing_progress
 from tabatlas.core.errors import AtlasError
 from tabatlas.core.paths import check_output
 

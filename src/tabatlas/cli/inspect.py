@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from tabatlas.cli import options as o
-from tabatlas.cli.display import print_json, print_table, records
-from tabatlas.core.display import say, showing_progress
+from tabatlas.cli.display import print_json, print_table
+from tabatlas.core.display import records, say, showing_progress
 
 
 @o.with_file_options

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tabatlas.cli import options as o
-from tabatlas.cli.display import print_json, print_table, records
-from tabatlas.core.display import say
+from tabatlas.cli.display import print_json, print_table
+from tabatlas.core.display import records, say
 from tabatlas.core.errors import AtlasError
 from tabatlas.core.paths import check_output
 

@@ -5,9 +5,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from tabatlas.core import progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _NOTEBOOK_REFRESH_SECONDS = 0.2
 _NOTEBOOK_BAR_WIDTH = 30
@@ -16,6 +19,11 @@ _NOTEBOOK_BAR_WIDTH = 30
 def printable(text: object) -> str:
     """The text without control characters, so that a user's cell or column name cannot steer the terminal."""
     return "".join(character if character.isprintable() else " " for character in str(text))
+
+
+def records(frame: "pd.DataFrame") -> list[dict[str, Any]]:
+    """Rows as plain dictionaries to show, with None for missing."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 def say(text: str) -> None:

@@ -42,7 +42,7 @@ def estimated_width(problem: Problem, combinations: int) -> int:
     wide = [field for field in codes if field.levels > defaults.WIDE_COLUMN_LEVELS]
     pairs = sum(not field.also_number for field in wide) * (len(codes) - 1)
     groups = len(wide) + min(combinations, pairs)
-    columns_a_group = min(problem.task.margins, 8) + 1
+    columns_a_group = min(problem.task.margins, defaults.COMBINATION_MAX_TARGET_COLUMNS) + 1
     return problem.n_inputs - len(wide) + groups * columns_a_group
 
 

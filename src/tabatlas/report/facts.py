@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import roc_curve
 
 from tabatlas.core import progress
+from tabatlas.core.display import records
 from tabatlas.core.task import Task
 from tabatlas.diagnostics.value import Diagnostics, HeldOutSample
 from tabatlas.model.fitted import FittedModel
@@ -36,7 +36,7 @@ def gather_facts(model: FittedModel, diagnostics: Diagnostics) -> dict[str, Any]
         "licences": model.licence_records(),
         "metric": task.metric,
         "leaderboard": diagnostics.leaderboard,
-        "schema": _records(model.schema.table()),
+        "schema": records(model.schema.table()),
         "importance": [(name, value, max(value, 0) / largest) for name, value in importance.items()],
         "sampled": len(sample.y),
         "unmapped": unmapped,
@@ -57,10 +57,6 @@ def map_facts(model: FittedModel, diagnostics: Diagnostics) -> tuple[list[dict[s
         maps.append(_map(model, index, float(diagnostics.unseen_shares[index])))
         progress.step("report", len(maps) / len(shown))
     return maps, len(mapped) - len(shown)
-
-
-def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 def _rounded(values: np.ndarray) -> list[Any]:

@@ -1,6 +1,7 @@
 """The rows that a model learns from, before and after the schema has read them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ class TrainingData:
             raise AtlasError(f"Fitting needs at least 2 rows, and there are n_samples={len(frame)}.")
         return cls(frame, y, weights, Task.of(y, weights, regression, metric))
 
-    @property
+    @cached_property
     def coded_y(self) -> np.ndarray:
         """The target as learners see it: class codes, or a standardised number."""
         return self.task.encode(self.y)
