@@ -427,6 +427,11 @@ INTERVAL_MAX_MISS = 20
 INTERVAL_QUANTILES = 2000
 """Quantiles of the residuals that are kept. More support higher coverages, in a larger file."""
 
+# Privacy
+
+PRIVACY_MIN_ROWS = 5
+"""Rows behind a level that a report names, and behind any statistic under `keep_rows=False`. Higher hides more."""
+
 # Diagnostics and maps
 
 DIAGNOSTICS_MAX_ROWS = 5000

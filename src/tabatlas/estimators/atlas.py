@@ -52,6 +52,7 @@ class AtlasEstimator(TableEstimator):
         horizon: int | None = None,
         group: Hashable | None = None,
         kinds: Mapping[Any, str] | None = None,
+        keep_rows: bool = True,
         checkpoint: Any = "auto",
         non_commercial: bool = False,
         device: str = "auto",
@@ -77,6 +78,8 @@ class AtlasEstimator(TableEstimator):
                 day where the time stamps follow no regular step.
             group: A column, such as a patient's number. The held-out rows are of groups that training did not see.
             kinds: Column kinds that overrule the schema, such as `{"Store": "category", "Notes": "ignore"}`.
+            keep_rows: False gives a model that holds no training row, no single target, and no statistic of fewer
+                than five rows. The learners that consult training rows are then left out.
             checkpoint: The in-context model's weights: "auto", "bundled", "tabicl-v2" or a path.
             non_commercial: Whether `models` may name learners whose licence bars commercial use.
             device: "auto", "cpu", "cuda" or "cuda:N".
@@ -93,6 +96,7 @@ class AtlasEstimator(TableEstimator):
         self.horizon = horizon
         self.group = group
         self.kinds = kinds
+        self.keep_rows = keep_rows
         self.checkpoint = checkpoint
         self.non_commercial = non_commercial
         self.device = device
@@ -115,7 +119,15 @@ class AtlasEstimator(TableEstimator):
         request = PlanRequest.of(self.models, self.preset, self.time_limit, self.non_commercial)
         check_checkpoint(self.checkpoint or "auto")
         runtime = Runtime(thread_count(self.n_jobs), self.device, self.checkpoint or "auto", request.may_download)
-        options = BlendOptions(request, as_seed(self.random_state), self.kinds, self.time, self.group, self.horizon)
+        options = BlendOptions(
+            plan=request,
+            seed=as_seed(self.random_state),
+            kinds=self.kinds,
+            time=self.time,
+            group=self.group,
+            horizon=self.horizon,
+            keep_rows=self.keep_rows,
+        )
         with showing_progress(milestones=True) if self.verbose else nullcontext():
             data = training_data(X, y, is_regressor(self), self.metric, sample_weight)
             data = replace(data, unlabelled=_unlabelled_rows(unlabelled, request))

@@ -32,6 +32,7 @@ class BlendOptions:
     time: Hashable | None = None
     group: Hashable | None = None
     horizon: int | None = None
+    keep_rows: bool = True
 
 
 def fit_blend(data: TrainingData, options: BlendOptions, runtime: Runtime) -> tuple[FittedModel, Diagnostics]:
@@ -49,7 +50,7 @@ def fit_blend(data: TrainingData, options: BlendOptions, runtime: Runtime) -> tu
     progress.milestone(f"Validating on {validation.description}. {scheme.reason}")
 
     # 3. Plan: which learners run, and with what settings.
-    encoder, problem = encode(table, validation, options.seed, runtime)
+    encoder, problem = encode(table, validation, options.seed, runtime, options.keep_rows)
     del table  # Its columns are a second copy of the rows, and training needs the memory.
     seconds_left = options.plan.time_limit * (1 - defaults.PLAN_RESERVE) - (time.monotonic() - started)
     plan = make_plan(problem, options.plan)  # A first plan loads libraries, which the time limit does not count.

@@ -7,7 +7,9 @@ from tabatlas.tables.training import TypedTable
 from tabatlas.validation.value import Validation
 
 
-def encode(table: TypedTable, validation: Validation, seed: int, runtime: Runtime) -> tuple[Encoder, Problem]:
+def encode(
+    table: TypedTable, validation: Validation, seed: int, runtime: Runtime, keep_rows: bool = True
+) -> tuple[Encoder, Problem]:
     """The encoder for later rows, and the training rows as a problem."""
     data = table.data
     encoder, rows = Encoder.fit(table.schema, table.values, len(table), forecasting=validation.scheme.is_forecast)
@@ -21,5 +23,6 @@ def encode(table: TypedTable, validation: Validation, seed: int, runtime: Runtim
         seed=seed,
         runtime=runtime,
         unlabelled=None if data.unlabelled is None else encoder(data.unlabelled),
+        keep_rows=keep_rows,
     )
     return encoder, problem

@@ -23,6 +23,7 @@ class Problem:
         weights: The user's row weights, scaled to a mean of 1. Scores use these; training uses `loss_weights`.
         seed: The only source of randomness that a learner may use.
         unlabelled: Further rows without a target, if the user gave any.
+        keep_rows: Whether the model may hold training rows, single targets, and statistics of only a few rows.
     """
 
     task: Task
@@ -34,6 +35,7 @@ class Problem:
     seed: int
     runtime: Runtime
     unlabelled: Rows | None = None
+    keep_rows: bool = True
 
     @property
     def n_rows(self) -> int:
