@@ -20,7 +20,7 @@ from tabatlas.core.runtime import Runtime
 from tabatlas.fitting.encoding import encode
 from tabatlas.tables.schema import Schema
 from tabatlas.tables.training import TrainingData, TypedTable
-from tabatlas.validation.scheme import choose_scheme
+from tabatlas.validation.scheme import ValidationOptions, choose_scheme
 from tabatlas.validation.splits import make_validation
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
@@ -86,7 +86,7 @@ def problem_of():
     def make(X, y, threads=1, checkpoint="bundled", **scheme):
         data = TrainingData.of(X, np.asarray(y, float), np.ones(len(y)), regression=True)
         table = TypedTable.read(data, Schema.infer(X, data.target_numbers))
-        validation = make_validation(table, choose_scheme(table, **scheme), seed=0)
+        validation = make_validation(table, choose_scheme(table, ValidationOptions(**scheme)), seed=0)
         return encode(table, validation, 0, Runtime(threads, "cpu", checkpoint))[1]
 
     return make

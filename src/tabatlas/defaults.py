@@ -164,8 +164,10 @@ VALIDATION_MAX_ROWS_FOR_FOLDS = 30_000
 """A longer table gets one held-out part. Higher gives steadier scores; lower is faster."""
 VALIDATION_MAX_HELD_OUT_ROWS = 100_000
 """The most rows in that one part. Higher gives a steadier score; lower leaves more rows to learn from."""
-VALIDATION_WINDOW_STARTS = (0.55, 0.7, 0.85)
-"""Shares of the rows at which windows by time begin. Earlier scores more moments, on less history."""
+VALIDATION_WINDOWS = 3
+"""Windows of a table that is split by time. More score more origins, each less far ahead, at more time."""
+VALIDATION_FIRST_WINDOW_START = 0.55
+"""Share of the rows at which the first begins. Earlier scores more moments, on less history."""
 VALIDATION_MIN_WINDOW_ROWS = 300
 """A window is made longer than the horizon to hold this many rows. More score steadily; fewer keep to the horizon."""
 VALIDATION_MIN_WINDOW_SHARE = 0.1
@@ -176,6 +178,81 @@ VALIDATION_GROUP_FOLDS_BY_TIME = 3
 """Folds of the groups within each window. More give each model more groups, at more time."""
 VALIDATION_TINY_ROWS = 50
 """Up to here, equal rows are merged. Higher keeps more repeats from flattering a score; lower keeps more rows."""
+VALIDATION_MIN_TELLING_SETS = 8
+"""Sets of like rows that chance would give mixed targets, before equal ones count. Lower finds more, some by luck."""
+
+# Finding copies
+
+COPIES_MIN_SHARE = 0.02
+"""Share of the rows that must be copies for any to count. Lower heeds ones that hardly move a score."""
+COPIES_MAX_CHANCE = 0.5
+"""The most of the matches that chance may explain. Higher finds copies among commoner values, with false alarms."""
+COPIES_MAX_MISMATCH = 0.4
+"""How often copies' targets may differ, as a share of chance. Higher takes rows that are merely alike for copies."""
+COPIES_MAX_CHANGED_MISMATCH = 0.15
+"""The same for rows that differ in one column, which are more often alike by nature."""
+COPIES_MAX_SPREAD = 0.02
+"""Or how far apart they may be, for a target that was revised, with the same trade."""
+COPIES_MAX_REVISIONS = 3
+"""The mean number of listings in that case. Higher takes a shop's many like days for copies."""
+COPIES_MIN_OWN_TARGET_SHARE = 0.8
+"""Share of the records with a target of their own that makes it a fine measurement. Lower sees copies in counts."""
+COPIES_MIN_COLUMNS_FOR_CHANGE = 3
+"""Columns needed before copies may differ in one. Lower rests a match on too little."""
+COPIES_MAX_SET_SHARE = 0.1
+"""A larger set of changed copies is a chain of neighbours. Higher allows more listings, and more uneven folds."""
+COPIES_REDUNDANCY_ROWS = 2000
+"""Rows on which one column is seen to decide another. More are surer; fewer are faster."""
+COPIES_REDUNDANCY_COLUMNS = 16
+"""Columns that are compared for that, with the same trade."""
+
+# Finding entities
+
+ENTITY_MIN_COUNT = 10
+"""Values that a column needs to name entities. Lower takes categories for them."""
+ENTITY_MAX_ROWS_SHARE = 0.2
+"""The most of the rows that one entity may have. Higher allows uneven folds."""
+ENTITY_MIN_REPEATED_SHARE = 0.1
+"""Share of the rows whose entity must have another. Lower heeds repeats that hardly move a score."""
+ENTITY_MAX_MISMATCH = 0.1
+"""How often an entity's targets may differ, as a share of chance. Higher allows slips, and takes in strong effects."""
+ENTITY_MIN_ROUGHNESS = 0.15
+"""A number whose neighbours' targets differ less, as a share of chance, is a cause. Higher misses more entities."""
+ENTITY_PERSON_MAX_SPREAD = 0.5
+"""Share of the target's variance that may lie within a studied person. Higher validates on new people more often."""
+NEW_LEVEL_MIN_LEVELS = 15
+"""Levels that a column needs to get a score for new ones. Lower gives one for categories that never grow."""
+NEW_LEVEL_MIN_EFFECT = 0.05
+"""Share of the target's variance that it must explain. Lower spends time on columns that matter little."""
+NEW_LEVEL_MAX_ROWS = 2000
+"""Held-out rows that are predicted again as if their level were new. More are steadier; fewer are faster."""
+REPEATS_MAX_LOOKUPS = 8
+"""Ways of matching a training row that a model keeps. More recognise more changed copies, in a larger file."""
+REPEATS_TRUSTS = (0, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+"""The shares that a matched row's target may get in a prediction. 1 would make a wrong class impossible."""
+
+# Finding time
+
+PANEL_MIN_PERIODS = 4
+"""Periods that a panel needs. Lower validates very short histories by time, with little to learn from."""
+PANEL_MIN_ROWS_A_SERIES = 2.5
+"""Mean rows for each value of a column that names series. Lower tries more columns, at more time."""
+PANEL_MIN_FILL = 0.04
+"""Share of the periods in which a series must have a row. Lower takes scattered events for a panel."""
+PANEL_MIN_EXPECTED_CLASHES = 10
+"""Pairs of rows that chance would put in one series and period. Lower finds smaller panels, some by luck."""
+PANEL_MAX_CLASH_SHARE = 0.1
+"""Share of those that may really be there. Higher allows untidy panels, and takes in tables that are none."""
+PANEL_MAX_KEYS = 4
+"""Columns that may name a series together. More find deeper hierarchies, at more time."""
+PANEL_MAX_CANDIDATES = 16
+"""Columns that are tried for that, with the same trade."""
+PANEL_SAMPLE_ROWS = 10_000
+"""About how many rows the search looks at. More are surer; fewer are faster."""
+TIME_ORDER_MIN_ONE_WAY_SHARE = 0.9
+"""Share of the steps from row to row that go one way in a log of several runs. Lower allows shorter runs."""
+TIME_ORDER_MAX_DAYS = 11_000
+"""Scattered dates over a longer span are no log. Higher serves long histories; lower spares more sorted lists."""
 TIME_ORDER_MIN_CORRELATION = 0.98
 """Rank correlation at which rows count as sorted by a date. Higher misses untidy logs; lower sees order by chance."""
 TIME_ORDER_MIN_MOMENTS = 8
@@ -406,8 +483,8 @@ CALIBRATION_MIN_GAIN = 3.0
 
 INTERVAL_MAX_ROWS = 10_000
 """Held-out rows that intervals learn from. More are steadier; fewer are faster."""
-INTERVAL_MIN_ROWS_FOR_TREES = 150
-"""With fewer, all intervals are equally wide. Lower adapts sooner, and more by chance."""
+INTERVAL_MIN_ROWS_FOR_TREES = 100
+"""With fewer for each booster, all intervals are equally wide. Lower adapts sooner, and more by chance."""
 INTERVAL_PARTS = 3
 """Parts for cross-fitting the size of errors. More give each booster more rows, and predict more slowly."""
 INTERVAL_ROUNDS = 30

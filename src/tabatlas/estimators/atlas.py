@@ -13,19 +13,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from tabatlas.core import progress
 from tabatlas.core.display import showing_progress
+from tabatlas.core.errors import AtlasError
 from tabatlas.core.machine import thread_count
 from tabatlas.core.metrics import figure
 from tabatlas.core.runtime import Runtime, check_checkpoint
 from tabatlas.core.state import State
 from tabatlas.diagnostics.importance import Importance, permutation_importance
 from tabatlas.diagnostics.value import Diagnostics
-from tabatlas.estimators.base import Classifies, Regresses, TableEstimator, training_data
-from tabatlas.estimators.inputs import as_seed, as_table, as_target
+from tabatlas.estimators.base import Classifies, Regresses, TableEstimator
+from tabatlas.estimators.held_out import as_folds, is_splitter, splitter_splits, with_eval_set
+from tabatlas.estimators.inputs import as_seed, as_table, as_target, as_weights, target_name
 from tabatlas.fitting.blend import BlendOptions, fit_blend
 from tabatlas.learners.catalogue import Models, find_learner
 from tabatlas.model.fitted import FittedModel
 from tabatlas.planning.plan import Plan
 from tabatlas.planning.planner import PlanRequest
+from tabatlas.tables.training import TrainingData
+from tabatlas.validation.given import GivenSplits
+from tabatlas.validation.scheme import ValidationOptions
 
 
 class AtlasEstimator(TableEstimator):
@@ -36,6 +41,9 @@ class AtlasEstimator(TableEstimator):
         target_name_ (str | None): The name of `y`, if it had one.
         model_ (FittedModel): The fitted model that the estimator wraps.
         diagnostics_ (Diagnostics): All that validation showed.
+        oof_predictions_ (ndarray): For each row of `X`, and then of `eval_set`, the blend's prediction from models that
+            had not seen it: a number, or the probability of each class. It is NaN for a row that was never held
+            out. It is not saved or pickled.
     """
 
     model_: FittedModel
@@ -48,9 +56,10 @@ class AtlasEstimator(TableEstimator):
         preset: str | None = None,
         time_limit: float | None = None,
         metric: str | None = None,
-        time: Hashable | None = None,
+        time: Hashable | list[Hashable] | None = None,
         horizon: int | None = None,
         group: Hashable | None = None,
+        cv: Any = None,
         kinds: Mapping[Any, str] | None = None,
         keep_rows: bool = True,
         checkpoint: Any = "auto",
@@ -71,12 +80,15 @@ class AtlasEstimator(TableEstimator):
                 generous limit makes the fit longer and more accurate. With a `preset`, it can only reduce the plan.
             metric: What to optimise. For numbers it is "rmse" (the default), "mae" or "mape". For classes it is
                 "log_loss" (the default), "roc_auc" or "accuracy".
-            time: A column of dates or numbers. The latest rows by it are held out, and predicted from earlier ones.
-                None uses a date column that the rows are sorted by, unless `group` is given without a `horizon`.
-                False never validates by time.
+            time: A column of dates or numbers, or a list such as `["year", "month"]`. The latest rows by it are held
+                out, and predicted from earlier ones. None looks for the time of a panel or a log, unless `group` is
+                given without a `horizon`. False never validates by time.
             horizon: How many periods ahead you will predict. A period is one distinct value of the time column, or a
                 day where the time stamps follow no regular step.
             group: A column, such as a patient's number. The held-out rows are of groups that training did not see.
+                None looks for a column whose values each have one target.
+            cv: A number of folds (by time, of windows), a scikit-learn splitter, or a list of splits. A splitter's
+                groups are the `group` column. None gives five folds, or one held-out part of a long table.
             kinds: Column kinds that overrule the schema, such as `{"Store": "category", "Notes": "ignore"}`.
             keep_rows: False gives a model that holds no training row, no single target, and no statistic of fewer
                 than five rows. The learners that consult training rows are then left out.
@@ -95,6 +107,7 @@ class AtlasEstimator(TableEstimator):
         self.time = time
         self.horizon = horizon
         self.group = group
+        self.cv = cv
         self.kinds = kinds
         self.keep_rows = keep_rows
         self.checkpoint = checkpoint
@@ -104,13 +117,15 @@ class AtlasEstimator(TableEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, unlabelled: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, eval_set: Any = None, unlabelled: Any = None) -> Self:
         """Decide what each column is, validate the learners on the same splits, and blend them.
 
         Args:
             X: A pandas, Polars or Arrow table, or a NumPy array. It may hold text, dates and missing values.
             y: The target, with no missing values.
             sample_weight: A weight for each row. A row of weight 0 is as if absent.
+            eval_set: Rows and their targets, as `(X_valid, y_valid)`, to hold out in place of any of `X`. They decide
+                when training stops, the blend's weights and the intervals. No learner trains on them.
             unlabelled: Further rows without a target. Only the `tabnet` learner uses them, to pretrain.
 
         Returns:
@@ -119,19 +134,17 @@ class AtlasEstimator(TableEstimator):
         request = PlanRequest.of(self.models, self.preset, self.time_limit, self.non_commercial)
         check_checkpoint(self.checkpoint or "auto")
         runtime = Runtime(thread_count(self.n_jobs), self.device, self.checkpoint or "auto", request.may_download)
-        options = BlendOptions(
-            plan=request,
-            seed=as_seed(self.random_state),
-            kinds=self.kinds,
-            time=self.time,
-            group=self.group,
-            horizon=self.horizon,
-            keep_rows=self.keep_rows,
-        )
         with showing_progress(milestones=True) if self.verbose else nullcontext():
-            data = training_data(X, y, is_regressor(self), self.metric, sample_weight)
+            data, given = self._data_and_splits(X, y, sample_weight, eval_set)
             data = replace(data, unlabelled=_unlabelled_rows(unlabelled, request))
-            model, self.diagnostics_ = fit_blend(data, options, runtime)
+            options = BlendOptions(
+                plan=request,
+                seed=as_seed(self.random_state),
+                kinds=self.kinds,
+                validation=ValidationOptions(self.time, self.group, self.horizon, as_folds(self.cv), given),
+                keep_rows=self.keep_rows,
+            )
+            model, self.diagnostics_, self.oof_predictions_ = fit_blend(data, options, runtime)
             self._adopt(model)
             if self.verbose:  # The command line follows the milestones too, but prints the verdict itself.
                 progress.milestone(self.verdict_[0])
@@ -236,12 +249,33 @@ class AtlasEstimator(TableEstimator):
 
     @property
     def validation_(self) -> str:
-        """Which rows the leaderboard's scores come from, such as "5 folds"."""
+        """Which rows the leaderboard's scores come from, such as "5 folds", and then the reason for that choice."""
         check_is_fitted(self)
-        return self.diagnostics_.validation
+        return f"{self.diagnostics_.validation}. {self.model_.scheme.reason}"
+
+    def _data_and_splits(
+        self, X: Any, y: Any, sample_weight: Any, eval_set: Any
+    ) -> tuple[TrainingData, GivenSplits | None]:
+        """All the rows, with those of `eval_set` last, and the splits if the user has made them."""
+        regression = is_regressor(self)
+        frame, _ = as_table(X)
+        target = as_target(y, len(frame), regression)
+        weights = as_weights(sample_weight, len(frame))
+        given = None
+        if eval_set is not None and self.cv is not None:
+            raise AtlasError("cv= and eval_set= both choose the held-out rows. Give only one of them.")
+        if eval_set is not None:
+            frame, target, given = with_eval_set(frame, target, eval_set, regression)
+            weights = np.pad(weights, (0, len(frame) - len(weights)), constant_values=weights.mean())
+        elif is_splitter(self.cv):
+            given = splitter_splits(self.cv, frame, target, self.group)
+        data = TrainingData.of(frame, target, weights, regression, self.metric)
+        return replace(data, target_name=target_name(y)), given
 
     def _state(self) -> State:
-        return super()._state() | {"diagnostics": self.diagnostics_.state()}
+        state = super()._state()
+        state["params"]["cv"] = as_folds(self.cv)  # A splitter is code, which a model file never holds.
+        return state | {"diagnostics": self.diagnostics_.state()}
 
     def _restore(self, state: State, runtime: Runtime) -> None:
         model = FittedModel.restore(state, runtime)

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -12,16 +13,19 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from tabatlas.core import progress
+from tabatlas.core.machine import thread_count
 from tabatlas.core.runtime import Runtime
 from tabatlas.core.state import State
-from tabatlas.estimators.inputs import as_coverage, as_table, as_target, as_weights
+from tabatlas.estimators.inputs import as_coverage, as_quantile_levels, as_table, as_target, as_weights, target_name
 from tabatlas.learners.saved_settings import plain_setting, restored_setting
 from tabatlas.model.base import PredictingModel, TableModel
-from tabatlas.storage.model_file import write_model
+from tabatlas.storage.migrations import migrate
+from tabatlas.storage.model_file import FORMAT, write_model
 from tabatlas.tables.training import TrainingData
 
 _SETTINGS_OF_THE_MACHINE = ("device", "n_jobs", "verbose")
 """These say how to run here, and are no part of the model, so they are not saved."""
+_PICKLED_MODEL = "_saved_model"
 
 
 class TableEstimator(BaseEstimator, ABC):
@@ -55,7 +59,7 @@ class TableEstimator(BaseEstimator, ABC):
         """
         check_is_fitted(self)
         write_model(self._state(), path)
-        if self.model_.predictor.holds_rows:
+        if self.model_.holds_rows:
             progress.warn(
                 f"{path} holds training rows, which its models consult. Share it only as you would the table."
             )
@@ -114,6 +118,22 @@ class TableEstimator(BaseEstimator, ABC):
         frame, has_names = as_table(X)
         return self.model_.named(frame, has_names, owner=type(self).__name__)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted model is pickled as the data that `save` writes, so that it gives away no more than a file."""
+        if not hasattr(self, "model_"):
+            return dict(self.__dict__)
+        attributes = {name: value for name, value in self.__dict__.items() if not name.endswith("_")}
+        return attributes | {_PICKLED_MODEL: (FORMAT, self._state())}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        pickled = attributes.pop(_PICKLED_MODEL, None)
+        self.__dict__.update(attributes)
+        if pickled is not None:
+            saved_format, state = pickled
+            runtime = Runtime(thread_count(attributes["n_jobs"]), attributes["device"])
+            with progress.recording():  # The licences were named when the model was fitted.
+                self._restore(migrate(state, saved_format), runtime)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -128,9 +148,8 @@ def training_data(
     frame, _ = as_table(X)
     target = as_target(y, len(frame), regression)
     weights = as_weights(sample_weight, len(frame))
-    name = getattr(y, "name", None)
     data = TrainingData.of(frame, target, weights, regression, metric)
-    return replace(data, target_name=name if isinstance(name, str) else None)
+    return replace(data, target_name=target_name(y))
 
 
 class Classifies(ClassifierMixin, TableEstimator):
@@ -191,3 +210,17 @@ class Regresses(RegressorMixin, TableEstimator):
         coverage = as_coverage(coverage)
         frame = self._frame(X)
         return self.model_.predict_interval(frame, coverage, with_prediction)
+
+    def predict_quantiles(self, X: Any, quantiles: Sequence[float] = (0.1, 0.5, 0.9)) -> np.ndarray:
+        """Predict quantiles of the target.
+
+        Args:
+            X: Rows with the columns that the model was fitted on.
+            quantiles: Numbers between 0 and 1.
+
+        Returns:
+            An array with a row for each row of `X` and a column for each quantile, in the target's units.
+        """
+        levels = as_quantile_levels(quantiles)
+        frame = self._frame(X)
+        return self.model_.predict_quantiles(frame, levels)

@@ -1,6 +1,6 @@
 """`InContextClassifier` and `InContextRegressor`: the foundation model alone, with no training or validation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Self
 
@@ -123,22 +123,6 @@ class InContextRegressor(Regresses, InContextEstimator):
 
     saved_as = "in-context-regressor"
     model_: InContextModel
-
-    def predict_quantiles(self, X: Any, quantiles: Sequence[float] = (0.1, 0.5, 0.9)) -> np.ndarray:
-        """Predict quantiles of the target.
-
-        Args:
-            X: Rows with the columns that the model was fitted on.
-            quantiles: Numbers between 0 and 1.
-
-        Returns:
-            An array with a row for each row of `X` and a column for each quantile, in the target's units.
-        """
-        levels = np.atleast_1d(np.asarray(quantiles, dtype=np.float64))
-        if levels.ndim != 1 or not len(levels) or not ((levels > 0) & (levels < 1)).all():
-            raise AtlasError(f"quantiles={quantiles!r} must be numbers between 0 and 1, such as [0.1, 0.9].")
-        frame = self._frame(X)
-        return self.model_.predict_quantiles(frame, levels)
 
 
 def _check_count(name: str, count: object) -> None:

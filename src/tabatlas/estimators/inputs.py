@@ -48,6 +48,11 @@ def as_target(y: Any, rows: int, regression: bool) -> np.ndarray:
     return values if regression else _as_labels(values)
 
 
+def target_name(y: Any) -> str | None:
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) else None
+
+
 def _as_labels(values: np.ndarray) -> np.ndarray:
     if values.dtype == object and not all(isinstance(label, str) for label in pd.unique(values)):
         values = pd.Series(values).infer_objects().to_numpy()
@@ -78,6 +83,14 @@ def as_coverage(coverage: Any) -> float:
     if not isinstance(coverage, int | float | np.floating) or not 0 < coverage < 1:
         raise AtlasError(f"A coverage of {coverage!r} is not between 0 and 1. For 90%, use 0.9.")
     return float(coverage)
+
+
+def as_quantile_levels(quantiles: Any) -> np.ndarray:
+    levels = np.atleast_1d(np.asarray(quantiles))
+    are_numbers = levels.ndim == 1 and len(levels) and levels.dtype.kind == "f"
+    if not are_numbers or not ((levels > 0) & (levels < 1)).all():
+        raise AtlasError(f"quantiles={quantiles!r} must be numbers between 0 and 1, such as [0.1, 0.9].")
+    return levels.astype(np.float64)
 
 
 def as_seed(random_state: Any) -> int:

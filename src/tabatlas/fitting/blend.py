@@ -1,25 +1,36 @@
 """One fit, from top to bottom."""
 
 import time
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tabatlas import defaults
-from tabatlas.blend.ensemble import fit_ensemble
+from tabatlas.blend.ensemble import Blend, fit_ensemble
+from tabatlas.blend.repeats import fit_repeats
 from tabatlas.blend.running import run_plan
 from tabatlas.core import progress
 from tabatlas.core.deadline import Deadline
 from tabatlas.core.runtime import Runtime
 from tabatlas.diagnostics.leaderboard import make_leaderboard
 from tabatlas.diagnostics.value import Diagnostics, diagnose
+from tabatlas.features.encoder import Encoder
 from tabatlas.fitting.encoding import encode
+from tabatlas.fitting.situations import describe_situations
+from tabatlas.fitting.training_rows import typed_table, without_exact_copies, without_repeats_if_tiny
+from tabatlas.learners.problem import Problem
 from tabatlas.model.fitted import FittedModel
+from tabatlas.model.level_effects import LevelEffects
+from tabatlas.model.maps import Maps, mapped_columns
+from tabatlas.model.new_levels import try_new_levels
+from tabatlas.model.uncertainty import Uncertainty
+from tabatlas.planning.plan import Plan
 from tabatlas.planning.planner import PlanRequest, make_plan
-from tabatlas.tables.schema import Schema
-from tabatlas.tables.training import TrainingData, TypedTable
-from tabatlas.validation.scheme import Scheme, choose_scheme
-from tabatlas.validation.splits import make_validation
+from tabatlas.tables.training import TrainingData
+from tabatlas.validation.scheme import ValidationOptions, choose_scheme
+from tabatlas.validation.splits import make_validation, with_given_splits
 
 
 @dataclass(frozen=True)
@@ -29,24 +40,34 @@ class BlendOptions:
     plan: PlanRequest
     seed: int
     kinds: Mapping[Any, str] | None = None
-    time: Hashable | None = None
-    group: Hashable | None = None
-    horizon: int | None = None
+    validation: ValidationOptions = field(default_factory=ValidationOptions)
     keep_rows: bool = True
 
 
-def fit_blend(data: TrainingData, options: BlendOptions, runtime: Runtime) -> tuple[FittedModel, Diagnostics]:
+class BlendResult(NamedTuple):
+    """`held_out` has the blend's prediction for each of the user's rows that was held out, and NaN for the others."""
+
+    model: FittedModel
+    diagnostics: Diagnostics
+    held_out: np.ndarray
+
+
+def fit_blend(data: TrainingData, options: BlendOptions, runtime: Runtime) -> BlendResult:
     """Make the five values of a fit, each from those before it."""
     started = time.monotonic()
+    declared = options.validation
 
     # 1. Schema: what each column is.
-    schema = Schema.infer(data.frame, data.target_numbers, options.kinds)
-    table = TypedTable.read(data, schema)
+    table = typed_table(data, options.kinds, declared)
+    table = without_exact_copies(table, options.kinds, declared)
 
     # 2. Validation: which rows are held out, and what each row may learn from.
-    scheme = choose_scheme(table, options.time, options.group, options.horizon)
-    table = _without_repeats_if_tiny(table, scheme)
-    validation = make_validation(table, scheme, options.seed)
+    scheme = choose_scheme(table, declared)
+    table = without_repeats_if_tiny(table, scheme, declared)
+    data = table.data
+    validation = make_validation(table, scheme, options.seed, declared.folds)
+    if declared.given is not None:
+        validation = with_given_splits(validation, declared.given, data.origins)
     progress.milestone(f"Validating on {validation.description}. {scheme.reason}")
 
     # 3. Plan: which learners run, and with what settings.
@@ -58,15 +79,36 @@ def fit_blend(data: TrainingData, options: BlendOptions, runtime: Runtime) -> tu
     # 4. FittedModel: the learners, fitted and blended.
     outcomes = run_plan(plan, problem, Deadline.after(seconds_left))
     blend = fit_ensemble(problem, outcomes)
-    model = FittedModel.assemble(encoder, data.target_name, problem, plan, blend)
+    model, _remarks = _assemble(data, encoder, problem, plan, blend)
 
     # 5. Diagnostics: what the held-out predictions show.
     leaderboard = make_leaderboard(problem, plan, outcomes, blend, time.monotonic() - started)
-    return model, diagnose(model, problem, blend, leaderboard)
+    diagnostics = diagnose(model, problem, blend, leaderboard)
+    held_out = data.by_users_row(problem.task.decode(validation.by_row(blend.held_out)))
+    return BlendResult(model, diagnostics, held_out)
 
 
-def _without_repeats_if_tiny(table: TypedTable, scheme: Scheme) -> TypedTable:
-    """In a tiny table, one repeated row on both sides of a random split would sway the leaderboard."""
-    if scheme.is_random and len(table) <= defaults.VALIDATION_TINY_ROWS:
-        return table.with_repeats_merged()
-    return table
+def _assemble(
+    data: TrainingData, encoder: Encoder, problem: Problem, plan: Plan, blend: Blend
+) -> tuple[FittedModel, tuple[str, ...]]:
+    """The model, and the sentences that say what its scores are for."""
+    scheme = problem.validation.scheme
+    effects = LevelEffects.fit(problem.fields, problem.rows, list(mapped_columns(encoder)), problem.seed)
+    maps = Maps(encoder, effects, blend.ensemble.map_source)
+    repeats = (
+        None if scheme.copies is None else fit_repeats(problem, scheme.copies.matches, data.listings, blend.held_out)
+    )
+    trial = try_new_levels(problem, effects, blend.fold_model)
+    model = FittedModel(
+        encoder=encoder,
+        task=problem.task,
+        target_name=data.target_name,
+        scheme=replace(scheme, copies=None),
+        plan=plan,
+        ensemble=blend.ensemble,
+        repeats=None if repeats is None else repeats.repeats,
+        maps=maps,
+        uncertainty=Uncertainty.fit(problem, blend.held_out, trial, maps) if problem.task.is_regression else None,
+        unseen_rows=problem.unseen_held_out_rows,
+    )
+    return model, describe_situations(problem, repeats, trial)

@@ -16,7 +16,7 @@ from tabatlas.model.level_effects import LevelEffects
 from tabatlas.model.maps import mapped_columns
 from tabatlas.tables.schema import Schema
 from tabatlas.tables.training import TrainingData, TypedTable
-from tabatlas.validation.scheme import choose_scheme
+from tabatlas.validation.scheme import ValidationOptions, choose_scheme
 from tabatlas.validation.splits import make_validation
 
 
@@ -25,8 +25,8 @@ def fit_entity_vectors(
 ) -> tuple[EntityVectors, np.ndarray]:
     """The model, and the training rows' own vectors, each from a network that never saw that row's target."""
     table = TypedTable.read(data, Schema.infer(data.frame, data.target_numbers, kinds))
-    scheme = choose_scheme(table, time=False, group=group)
-    validation = make_validation(table, scheme, seed, every_fold=True)
+    scheme = choose_scheme(table, ValidationOptions(time=False, group=group))
+    validation = make_validation(table, scheme, seed, defaults.VALIDATION_FOLDS)
     encoder, problem = encode(table, validation, seed, runtime)
     lookup, out_of_fold = _learn_vectors(problem, list(mapped_columns(encoder)))
     return EntityVectors(encoder, data.task, data.target_name, lookup), out_of_fold

@@ -46,6 +46,11 @@ class TableModel(ABC):
         return [column.name for column in self.schema.columns]
 
     @property
+    def holds_rows(self) -> bool:
+        """Whether it consults training rows, or their targets, when it predicts."""
+        return self.predictor.holds_rows
+
+    @property
     def restrictions(self) -> list[str]:
         """What the licences of its pretrained weights bar or demand."""
         return restrictions(self.predictor.licences)
@@ -118,9 +123,17 @@ class PredictingModel(TableModel):
     def bounds(self, rows: Rows, coverage: float, with_prediction: bool) -> np.ndarray:
         """What `predict_interval` gives, on the task's standardised scale."""
 
+    @abstractmethod
+    def quantiles(self, rows: Rows, levels: np.ndarray) -> np.ndarray:
+        """What `predict_quantiles` gives, on the task's standardised scale."""
+
+    def outputs(self, rows: Rows) -> np.ndarray:
+        """What `predict` gives, as the task codes it."""
+        return self.predictor.predict(rows)
+
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """(rows,) numbers in the target's units, or (rows, classes) probabilities."""
-        outputs = self.task.decode(self.apply(frame, self.predictor.predict).astype(np.float64))
+        outputs = self.task.decode(self.apply(frame, self.outputs).astype(np.float64))
         if self.task.is_regression:
             return outputs
         return outputs / outputs.sum(1, keepdims=True)
@@ -128,3 +141,7 @@ class PredictingModel(TableModel):
     def predict_interval(self, frame: pd.DataFrame, coverage: float, with_prediction: bool = False) -> np.ndarray:
         """(rows, 2) lower and upper bounds of a number, or (rows, 3) with the prediction between them."""
         return self.task.unscale(self.apply(frame, lambda rows: self.bounds(rows, coverage, with_prediction)))
+
+    def predict_quantiles(self, frame: pd.DataFrame, levels: np.ndarray) -> np.ndarray:
+        """(rows, levels), in the target's units."""
+        return self.task.unscale(self.apply(frame, lambda rows: self.quantiles(rows, levels)))

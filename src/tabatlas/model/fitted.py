@@ -4,28 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from tabatlas.blend.ensemble import Blend, Ensemble
-from tabatlas.blend.intervals import Intervals
+from tabatlas.blend.ensemble import Ensemble
+from tabatlas.blend.repeats import Repeats
 from tabatlas.core.errors import AtlasError
 from tabatlas.core.runtime import Runtime
 from tabatlas.core.state import State
-from tabatlas.features.encoder import Encoder
+from tabatlas.core.tails import Tails
 from tabatlas.features.rows import Rows
-from tabatlas.learners.problem import Problem
 from tabatlas.model.base import PredictingModel
 from tabatlas.model.level_effects import LevelEffects
-from tabatlas.model.maps import Maps, mapped_columns
+from tabatlas.model.maps import Maps
+from tabatlas.model.uncertainty import Uncertainty
 from tabatlas.planning.plan import Plan
-from tabatlas.tables.levels import UNKNOWN
 from tabatlas.validation.scheme import Scheme
-
-_ENOUGH_UNSEEN_ROWS = 100
-"""With this many held-out rows of unseen levels, the residuals already show what such a level costs.
-
-Saved models' intervals depend on it.
-"""
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,51 +28,46 @@ class FittedModel(PredictingModel):
         scheme: How rows were held out, and why.
         plan: The learners that the fit set out to run.
         ensemble: The members, their weights and the calibration.
+        repeats: What answers for a row that repeats a training row. It is None unless the table had copies.
         maps: A vector for each level of each category column.
-        intervals: What widens a prediction to an interval. It is None for classification.
+        uncertainty: What widens a prediction to an interval. It is None for classification.
         unseen_rows: For each column that has levels, how many held-out rows had a level that was new to their model.
     """
 
     scheme: Scheme
     plan: Plan
     ensemble: Ensemble
+    repeats: Repeats | None
     maps: Maps
-    intervals: Intervals | None
+    uncertainty: Uncertainty | None
     unseen_rows: np.ndarray
-
-    @classmethod
-    def assemble(
-        cls, encoder: Encoder, target_name: str | None, problem: Problem, plan: Plan, blend: Blend
-    ) -> "FittedModel":
-        effects = LevelEffects.fit(problem.fields, problem.rows, list(mapped_columns(encoder)), problem.seed)
-        intervals = None
-        if problem.task.is_regression:
-            intervals = Intervals.fit(problem, blend.held_out[:, 0], effects.counts)
-        return cls(
-            encoder=encoder,
-            task=problem.task,
-            target_name=target_name,
-            scheme=problem.validation.scheme,
-            plan=plan,
-            ensemble=blend.ensemble,
-            maps=Maps(encoder, effects, blend.ensemble.map_source),
-            intervals=intervals,
-            unseen_rows=problem.unseen_held_out_rows,
-        )
 
     @property
     def predictor(self) -> Ensemble:
         return self.ensemble
 
+    @property
+    def holds_rows(self) -> bool:
+        return self.repeats is not None or super().holds_rows
+
+    def outputs(self, rows: Rows) -> np.ndarray:
+        outputs = self.ensemble.predict(rows)
+        return outputs if self.repeats is None else self.repeats.adjust(rows, outputs)
+
     def bounds(self, rows: Rows, coverage: float, with_prediction: bool) -> np.ndarray:
-        """Calibrated on held-out rows. An unknown level adds the spread of the known levels' effects."""
-        assert self.intervals is not None
-        predicted = self.ensemble.predict(rows)
-        for_unknown_levels = ndtri((1 + coverage) / 2) * np.sqrt(self._unknown_level_variance(rows))
-        reach = np.hypot(self.intervals.reach(rows, predicted[:, 0], coverage), for_unknown_levels)
+        """The central quantiles, stretched where need be to hold the prediction."""
+        assert self.uncertainty is not None
+        predicted = self.outputs(rows)
+        reach = np.maximum(self.uncertainty.reach(rows, predicted[:, 0], Tails.of_coverage(coverage)), 0)
         low = predicted - reach[:, :1]
         high = predicted + reach[:, 1:]
         return np.hstack([low, predicted, high] if with_prediction else [low, high])
+
+    def quantiles(self, rows: Rows, levels: np.ndarray) -> np.ndarray:
+        assert self.uncertainty is not None
+        predicted = self.outputs(rows)
+        tails = Tails.of_levels(levels)
+        return predicted + tails.signs * self.uncertainty.reach(rows, predicted[:, 0], tails)
 
     def column_masks(self, frame: pd.DataFrame) -> np.ndarray:
         """(rows, used columns): the share of its attention that the member with masks gives to each column."""
@@ -94,8 +81,9 @@ class FittedModel(PredictingModel):
             "scheme": self.scheme.state(),
             "plan": self.plan.state(),
             "ensemble": self.ensemble.state(),
+            "repeats": None if self.repeats is None else self.repeats.state(),
             "level_effects": self.maps.effects.state(),
-            "intervals": None if self.intervals is None else self.intervals.state(),
+            "uncertainty": None if self.uncertainty is None else self.uncertainty.state(),
             "unseen_rows": self.unseen_rows,
         }
 
@@ -103,7 +91,10 @@ class FittedModel(PredictingModel):
     def restore(cls, state: State, runtime: Runtime) -> "FittedModel":
         encoder, task, target_name = cls.restore_shared(state)
         ensemble = Ensemble.restore(state["ensemble"], runtime)
-        effects = LevelEffects.restore(state["level_effects"])
+        maps = Maps(encoder, LevelEffects.restore(state["level_effects"]), ensemble.map_source)
+        uncertainty = None
+        if state["uncertainty"] is not None:
+            uncertainty = Uncertainty.restore(state["uncertainty"], maps, state["unseen_rows"])
         return cls(
             encoder=encoder,
             task=task,
@@ -111,17 +102,8 @@ class FittedModel(PredictingModel):
             scheme=Scheme.restore(state["scheme"]),
             plan=Plan.restore(state["plan"]),
             ensemble=ensemble,
-            maps=Maps(encoder, effects, ensemble.map_source),
-            intervals=None if state["intervals"] is None else Intervals.restore(state["intervals"], effects.counts),
+            repeats=None if state["repeats"] is None else Repeats.restore(state["repeats"]),
+            maps=maps,
+            uncertainty=uncertainty,
             unseen_rows=state["unseen_rows"],
         )
-
-    def _unknown_level_variance(self, rows: Rows) -> np.ndarray:
-        """(rows, 1): the variance that unknown levels add, as far as the held-out residuals do not show it already."""
-        variance = np.zeros((len(rows), 1))
-        for index in self.maps.columns:
-            not_shown = max(0, 1 - self.unseen_rows[index] / _ENOUGH_UNSEEN_ROWS)
-            is_unknown = rows.codes[:, index] == UNKNOWN
-            if not_shown and is_unknown.any():
-                variance[is_unknown] += not_shown * self.maps.unknown_level_variance(index)
-        return variance

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from tabatlas.core.runtime import Runtime
 from tabatlas.core.state import State
@@ -32,9 +31,8 @@ class InContextModel(PredictingModel):
             return bounds
         return np.insert(bounds, 1, self.context.predict(rows)[:, 0], axis=1)
 
-    def predict_quantiles(self, frame: pd.DataFrame, levels: np.ndarray) -> np.ndarray:
-        """(rows, levels), in the target's units."""
-        return self.task.unscale(self.apply(frame, lambda rows: self.context.quantiles(rows, levels)))
+    def quantiles(self, rows: Rows, levels: np.ndarray) -> np.ndarray:
+        return self.context.quantiles(rows, levels)
 
     def state(self) -> State:
         return super().state() | {"context": self.context.state()}

@@ -14,12 +14,16 @@ from tabatlas.tables.schema import Schema, Values
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The user's table with its target, in the user's own values, and a weight above zero for each row."""
+    """The user's table with its target, in the user's own values, and a weight above zero for each row.
+
+    `origins` has, for each row that the user gave, the position of the row that stands for it here, or -1.
+    """
 
     frame: pd.DataFrame
     y: np.ndarray
     weights: np.ndarray
     task: Task
+    origins: np.ndarray
     target_name: str | None = None
     unlabelled: pd.DataFrame | None = None
 
@@ -29,12 +33,41 @@ class TrainingData:
     ) -> "TrainingData":
         """Rows of weight 0 are left out."""
         check_columns(frame.shape[1])
-        if not weights.all():
-            kept = weights > 0
+        kept = weights > 0
+        origins = np.where(kept, kept.cumsum() - 1, -1)
+        if not kept.all():
             frame, y, weights = frame[kept], y[kept], weights[kept]
         if len(frame) < 2:
             raise AtlasError(f"Fitting needs at least 2 rows, and there are n_samples={len(frame)}.")
-        return cls(frame, y, weights, Task.of(y, weights, regression, metric))
+        return cls(frame, y, weights, Task.of(y, weights, regression, metric), origins)
+
+    @property
+    def listings(self) -> np.ndarray:
+        """For each row, how many of the user's rows it stands for."""
+        return np.bincount(self.origins[self.origins >= 0])
+
+    def by_users_row(self, values: np.ndarray) -> np.ndarray:
+        """A value for each of the user's rows, from one for each row here. Those that were left out get NaN."""
+        spread = values[self.origins]
+        spread[self.origins < 0] = np.nan
+        return spread
+
+    def with_target(self, y: np.ndarray) -> "TrainingData":
+        return replace(self, y=y, task=Task.of(y, self.weights, self.task.is_regression, self.task.metric.name))
+
+    def without(self, is_left_out: np.ndarray) -> "TrainingData":
+        positions = np.where(is_left_out, -1, (~is_left_out).cumsum() - 1)
+        return self._take(np.flatnonzero(~is_left_out), self.weights[~is_left_out], positions)
+
+    def merged(self, sets: np.ndarray, weights: np.ndarray) -> "TrainingData":
+        """The first row of each set, with these weights. `sets` has a code from 0 for each row."""
+        _, first_rows = np.unique(sets, return_index=True)
+        return self._take(first_rows, weights, sets)
+
+    def _take(self, rows: np.ndarray, weights: np.ndarray, new_positions: np.ndarray) -> "TrainingData":
+        origins = np.where(self.origins < 0, -1, new_positions[self.origins])
+        taken = replace(self, frame=self.frame.iloc[rows], weights=weights, origins=origins)
+        return taken.with_target(self.y[rows])
 
     @cached_property
     def coded_y(self) -> np.ndarray:
@@ -67,17 +100,23 @@ class TypedTable:
     def __len__(self) -> int:
         return len(self.data.y)
 
+    @cached_property
+    def value_codes(self) -> list[np.ndarray]:
+        """For each used column, an int32 code from 0 that rows share when their values are equal."""
+        columns = []
+        for values in self.values:
+            compared = values.codes if values.numbers is None else values.numbers
+            if compared is None and values.cells is not None:
+                compared = values.cells.positions
+            columns.append(pd.factorize(compared, use_na_sentinel=False)[0].astype(np.int32))
+        return columns
+
     def with_repeats_merged(self) -> "TypedTable":
         """One of each set of equal rows, with the set's weight, in an order that the caller's does not affect."""
-        data = self.data
-        _, kept, sets = np.unique(self._comparable_rows(), axis=0, return_index=True, return_inverse=True)
-        if len(kept) < 2:
+        _, sets = np.unique(self._comparable_rows(), axis=0, return_inverse=True)
+        if sets.max() == 0:
             return self
-        y = data.y[kept]
-        weights = np.bincount(sets, data.weights)
-        task = Task.of(y, weights, data.task.is_regression, data.task.metric.name)
-        merged = replace(data, frame=data.frame.iloc[kept], y=y, weights=weights, task=task)
-        return TypedTable.read(merged, self.schema)
+        return TypedTable.read(self.data.merged(sets, np.bincount(sets, self.data.weights)), self.schema)
 
     def _comparable_rows(self) -> np.ndarray:
         """A matrix in which two rows are equal when the model could not tell them, or their targets, apart."""

@@ -1,6 +1,8 @@
 """The time column and the group column as numbers, whether or not the learners use them."""
 
+import re
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,23 +15,95 @@ from tabatlas.tables.levels import Levels
 from tabatlas.tables.schema import Schema
 from tabatlas.tables.training import TypedTable
 
+_DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.4, "quarter": 91.3, "year": 365.25}
+_PART_NAMES = {
+    "year": r"year|yr|yyyy",
+    "quarter": r"quarter|qtr",
+    "month": r"month( of year)?|mnth|mon|mo|mm",
+    "week": r"week( ?of ?year)?|wk",
+    "day": r"day( ?of ?(month|year))?|dd",
+    "hour": r"hour|hr",
+}
+"""The parts of a date, from the coarsest down, and how a column of each is named."""
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_PART_NUMBERS = {label: number for labels in (_MONTHS, ("q1", "q2", "q3", "q4")) for number, label in enumerate(labels)}
+
+
+class Times(NamedTuple):
+    """Each row's time.
+
+    Attributes:
+        numbers: They sort as the times do, and are NaN where the time is missing. Dates are in seconds.
+        are_dates: Whether they were read from one column of dates.
+        unit: For others, the word for a step of 1, such as "month".
+    """
+
+    numbers: np.ndarray
+    are_dates: bool = False
+    unit: str = "period"
+
+    @property
+    def step(self) -> float | None:
+        """The gap between one distinct time and the next, if most are about the same."""
+        gaps = np.diff(np.unique(self.numbers[~np.isnan(self.numbers)]))
+        if not len(gaps):
+            return None
+        usual = float(np.quantile(gaps, 0.5, method="lower"))
+        is_usual = np.isclose(gaps, usual, rtol=defaults.VALIDATION_STEP_TOLERANCE, atol=0)
+        return usual if is_usual.mean() > 0.5 else None
+
+    def periods(self) -> tuple[np.ndarray, str]:
+        """Numbers that rows of one period share, and the word for a period.
+
+        Each distinct time is a period, except that dates which follow no regular step are counted in days.
+        """
+        step = self.step
+        if not self.are_dates:
+            return self.numbers, self.unit if step == 1 else "period"
+        if step is None:
+            return np.floor(self.numbers / DAY), "day"
+        units = (
+            unit for unit, days in _DAYS_IN.items() if abs(step / DAY / days - 1) < defaults.VALIDATION_STEP_TOLERANCE
+        )
+        return self.numbers, next(units, "period")
+
+
+def name_words(name: Hashable) -> list[str]:
+    """A column's name as lower-case words, so that "storeId" and "Store_ID" both give "store" and "id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    return re.findall(r"[^\W_]+", spaced.lower())
+
+
+def date_part(name: Hashable) -> tuple[str, str] | None:
+    """Which part of a date a column is named as, and the rest of its name, such as ("month", "arrival")."""
+    spelled = " ".join(name_words(name))
+    for part, pattern in reversed(_PART_NAMES.items()):  # The finest first, since a "day of year" is a day.
+        found = re.search(rf"\b({pattern})\b( (number|num|no|nr|index|idx|id)\b)?", spelled)
+        if found:
+            return part, (spelled[: found.start()] + spelled[found.end() :]).strip()
+    return None
+
 
 def read_groups(table: TypedTable, name: Hashable) -> np.ndarray:
-    """A code from 0 for each row's group."""
+    """A code from 0 for each row's group. A row without a value is a group of its own."""
     cells = Cells.of(table.data.frame[name])
-    return Levels.learn(cells).encode(cells) - 1
+    levels = Levels.learn(cells)
+    groups = levels.encode(cells).astype(np.int64) - 1
+    is_missing = groups >= levels.count
+    groups[is_missing] = levels.count + np.arange(is_missing.sum())
+    return groups
 
 
-def read_times(table: TypedTable, name: Hashable, in_periods: bool = False) -> tuple[np.ndarray, str]:
-    """A number for each row that sorts as its time does, and the word for one of its distinct values.
-
-    With `in_periods`, rows of one period share a number. Each distinct time is a period, except that time stamps
-    which follow no regular step, as in a log of events, are counted in days.
-    """
-    column_format, times = _read(table, name)
-    if in_periods and column_format.type == "date" and not _has_regular_step(times):
-        return np.floor(times / DAY), "day"
-    return times, "period"
+def read_times(table: TypedTable, names: tuple[Hashable, ...]) -> Times:
+    """The time that one column gives, or that several give together, such as a year, a month and a day."""
+    column_format, numbers = _read(table, names[0])
+    for name in names[1:]:
+        _, finer = _read(table, name)
+        least = np.nanmin(finer)
+        numbers = numbers * (np.nanmax(finer) - least + 1) + (finer - least)
+    part = date_part(names[-1])
+    are_dates = len(names) == 1 and column_format.type == "date"
+    return Times(numbers, are_dates, "period" if part is None else part[0])
 
 
 def _read(table: TypedTable, name: Hashable) -> tuple[Format, np.ndarray]:
@@ -39,16 +113,15 @@ def _read(table: TypedTable, name: Hashable) -> tuple[Format, np.ndarray]:
     frame = table.data.frame
     found = recognise(frame[name])
     if found.type == "words":
-        raise AtlasError(f"The time column {name!r} holds neither dates nor numbers. Choose another column.")
+        return found, _read_labels(name, Cells.of(frame[name]))
     kind = "number" if found.type == "number" else "date"
     (column,) = Schema.infer(frame[[name]], kinds={name: kind}).columns
     return column.format, column.format.read(frame[name], Conventions.of(frame))
 
 
-def _has_regular_step(seconds: np.ndarray) -> bool:
-    """Whether most gaps between one distinct time and the next are about the same, or none is under a day."""
-    gaps = np.diff(np.unique(seconds[~np.isnan(seconds)]))
-    if (gaps >= DAY).all():
-        return True
-    is_usual = np.isclose(gaps, np.median(gaps), rtol=defaults.VALIDATION_STEP_TOLERANCE, atol=0)
-    return bool(is_usual.mean() > 0.5)
+def _read_labels(name: Hashable, cells: Cells) -> np.ndarray:
+    """The numbers of named months and quarters."""
+    numbers = np.array([_PART_NUMBERS.get(text[:3].lower(), np.nan) for text in cells.texts])
+    if np.isnan(numbers[:-1]).mean() > 0.5:  # The last text stands for missing.
+        raise AtlasError(f"The time column {name!r} holds neither dates nor numbers. Choose another column.")
+    return numbers[cells.positions]

@@ -1,16 +1,53 @@
 """Which situation validation imitates: more rows of the same sort, new groups, later rows, or both of those."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 
 import numpy as np
 
-from tabatlas import defaults
 from tabatlas.core.errors import AtlasError
 from tabatlas.core.state import State
 from tabatlas.tables.frames import find_columns
 from tabatlas.tables.training import TypedTable
+from tabatlas.validation.columns import read_times
+from tabatlas.validation.copies import Copies, Match, find_copies
+from tabatlas.validation.entities import Entity, find_entity
+from tabatlas.validation.given import GivenSplits
+from tabatlas.validation.timelines import Timeline, find_timeline
+
+
+@dataclass(frozen=True)
+class ValidationOptions:
+    """What the user has declared. `AtlasRegressor` describes each option.
+
+    `time=False` rules out validation by time. `folds` is `cv` as a number, and `given` is what a splitter or an
+    `eval_set` has made.
+    """
+
+    time: Hashable | Sequence[Hashable] | None = None
+    group: Hashable | None = None
+    horizon: int | None = None
+    folds: int | None = None
+    given: GivenSplits | None = None
+
+    def __post_init__(self) -> None:
+        if self.horizon is not None and not (isinstance(self.horizon, Integral) and self.horizon > 0):
+            raise AtlasError(f"horizon={self.horizon!r} is not a whole number of periods above 0.")
+        if self.horizon is not None and self.given is not None:
+            raise AtlasError(f"horizon= chooses the held-out rows, and so does {self.given.origin}. Give only one.")
+        if not isinstance(self.group, Hashable):
+            raise AtlasError(
+                f"group={self.group!r} is not a column's name. Name one column; join several into one first."
+            )
+        if not all(isinstance(name, Hashable) for name in self.time_names):
+            raise AtlasError("time= takes a column's name, or a list such as ['year', 'month'], and not its values.")
+
+    @property
+    def time_names(self) -> list[Hashable]:
+        if self.time is None or self.time is False:
+            return []
+        return list(self.time) if isinstance(self.time, list) else [self.time]
 
 
 @dataclass(frozen=True)
@@ -19,91 +56,113 @@ class Scheme:
 
     Attributes:
         reason: Why this rule was chosen, as a sentence.
-        time_column: Held-out rows are later than the training rows by this column.
+        time_columns: Held-out rows are later than the training rows by these, which run from the coarsest down.
         group_column: Held-out rows are of other groups than the training rows by this column.
         horizon: How many periods each held-out window spans. None sizes the windows by their share of the rows.
+        copies: The training rows that must stay together, if any are copies. They are not saved.
     """
 
     reason: str
-    time_column: Hashable | None = None
+    time_columns: tuple[Hashable, ...] = ()
     group_column: Hashable | None = None
     horizon: int | None = None
+    copies: Copies | None = field(default=None, repr=False, compare=False)
 
     @property
     def is_random(self) -> bool:
-        return self.time_column is None and self.group_column is None
+        return not self.time_columns and self.group_column is None and self.copies is None
 
     @property
     def is_forecast(self) -> bool:
-        return self.time_column is not None
+        return bool(self.time_columns)
+
+    @property
+    def time_name(self) -> str:
+        """The time's columns as messages name them, such as "year/month"."""
+        return "/".join(map(str, self.time_columns))
 
     def state(self) -> State:
         return {
             "reason": self.reason,
-            "time_column": _saved_name(self.time_column),
+            "time_columns": [_saved_name(name) for name in self.time_columns],
             "group_column": _saved_name(self.group_column),
             "horizon": self.horizon,
         }
 
     @classmethod
     def restore(cls, state: State) -> "Scheme":
-        return cls(state["reason"], state["time_column"], state["group_column"], state["horizon"])
+        return cls(state["reason"], tuple(state["time_columns"]), state["group_column"], state["horizon"])
 
 
-def choose_scheme(
-    table: TypedTable, time: Hashable | None = None, group: Hashable | None = None, horizon: int | None = None
-) -> Scheme:
-    """The scheme that the user's options ask for, or else the one that the table suggests.
+def choose_scheme(table: TypedTable, options: ValidationOptions | None = None) -> Scheme:
+    """The scheme that the user's options declare, completed by what the table shows."""
+    options = options or ValidationOptions()
+    frame = table.data.frame
+    timeline = _timeline(table, options)
+    if options.horizon is not None and timeline is None:
+        raise AtlasError(f"horizon={options.horizon} needs a time column. Name one with time= (--time).")
+    time_columns = () if timeline is None else timeline.columns
+    group = None if options.group is None else find_columns(frame, [options.group])[0]
+    if group is not None and group in time_columns:
+        raise AtlasError(f"{group!r} cannot be both the time column and the group column. Choose one role.")
+    if options.given is not None:
+        return Scheme(f"The held-out rows were chosen by {options.given.origin}.", time_columns, group)
 
-    `time=False` rules out validation by time.
-    """
-    if horizon is not None and not (isinstance(horizon, Integral) and horizon > 0):
-        raise AtlasError(f"horizon={horizon!r} is not a whole number of periods above 0.")
-    for option, name in {"time": time, "group": group}.items():
-        if not isinstance(name, Hashable):
-            raise AtlasError(f"{option}={name!r} is not a column's name. Name one column; join several into one first.")
-    reasons = []
-    time_column = None
-    group_column = None
-    if time is not None and time is not False:
-        (time_column,) = find_columns(table.data.frame, [time])
-        reasons.append(f"{time_column!r} was named as the time column.")
-    elif time is None and (group is None or horizon is not None):
-        time_column = _column_in_time_order(table)
-        if time_column is not None:
-            reasons.append(f"The rows are sorted by {time_column!r}, so the model is taken to be for later rows.")
-    if horizon is not None and time_column is None:
-        raise AtlasError(f"horizon={horizon} needs a time column. Name one with time= (--time).")
+    reasons = [] if timeline is None else [f"{timeline.evidence}, so the model is taken to be for later rows."]
+    merged = int(table.data.listings.sum()) - len(table)
+    if merged:
+        reasons.append(f"Exact copies of other rows ({merged:,}) were left out.")
     if group is not None:
-        (group_column,) = find_columns(table.data.frame, [group])
-        reasons.append(f"{group_column!r} was named as the group column.")
-    if group_column is not None and group_column == time_column:
-        raise AtlasError(f"{group_column!r} cannot be both the time column and the group column. Choose one role.")
+        reasons.append(f"{group!r} was named as the group column.")
+    if options.time_names or options.horizon is not None:
+        return Scheme(" ".join(reasons), time_columns, group, options.horizon and int(options.horizon))
+
+    copies = find_copies(table) if timeline is None else Copies.none(len(table))
+    entity = find_entity(table, copies) if group is None else None
+    if entity is not None and (timeline is None or _outranks(entity, timeline, table)):
+        return _for_new_entities(table, entity, copies)
+    if copies.count:
+        reasons.append(f"Some rows ({copies.count:,}) are another row listed again, with at most one change.")
     if not reasons:
-        cause = "Validation by time was turned off" if time is False else "The rows are not sorted by a date"
-        reasons.append(f"{cause} and no group column was named, so new rows are taken to be like these.")
-    return Scheme(" ".join(reasons), time_column, group_column, None if horizon is None else int(horizon))
+        cause = (
+            "Validation by time was turned off" if options.time is False else "The table shows no sign of a forecast"
+        )
+        reasons.append(f"{cause}, and its rows seem unrelated, so new rows are taken to be like these.")
+    return Scheme(" ".join(reasons), time_columns, group, copies=copies if copies.count or copies.matches else None)
 
 
-def _column_in_time_order(table: TypedTable) -> Hashable | None:
-    """The first date column that the rows are sorted by."""
-    for column, values in zip(table.schema.used, table.values, strict=True):
-        if column.format.type == "date" and values.numbers is not None and _is_sorted(values.numbers):
-            return column.name
-    return None
+def _timeline(table: TypedTable, options: ValidationOptions) -> Timeline | None:
+    if options.time_names:
+        columns = tuple(find_columns(table.data.frame, options.time_names))
+        return Timeline(columns, f"{'/'.join(map(repr, columns))} was named as the time")
+    if options.time is False or (options.group is not None and options.horizon is None):
+        return None
+    timeline = find_timeline(table)
+    if timeline is None or options.given is None:
+        return timeline
+    times = read_times(table, timeline.columns).numbers
+    splits = options.given.among(table.data.origins)
+    looks_ahead = all(np.nanmax(times[train]) <= np.nanmin(times[valid]) for train, valid in splits)
+    return timeline if looks_ahead else None
 
 
-def _is_sorted(seconds: np.ndarray) -> bool:
-    """Whether rows run from old to new or from new to old, but for a few, over too many moments for chance."""
-    known = seconds[~np.isnan(seconds)]
-    if len(known) < defaults.TIME_ORDER_MIN_KNOWN_SHARE * len(seconds):
+def _outranks(entity: Entity, timeline: Timeline, table: TypedTable) -> bool:
+    """A target that never changes within an entity leaves nothing to forecast, unless the entity is a period."""
+    if not entity.owns_target:
         return False
-    _, moments, counts = np.unique(known, return_inverse=True, return_counts=True)
-    if len(counts) < defaults.TIME_ORDER_MIN_MOMENTS:
-        return False
-    ranks = (counts.cumsum() - counts / 2)[moments]
-    correlation = np.corrcoef(ranks, np.arange(len(known)))[0, 1]
-    return bool(abs(correlation) > defaults.TIME_ORDER_MIN_CORRELATION)
+    times = read_times(table, timeline.columns).numbers
+    codes = table.value_codes[entity.column]
+    follows_time = len(np.unique(np.column_stack([times, codes]), axis=0)) == len(np.unique(times))
+    return not follows_time
+
+
+def _for_new_entities(table: TypedTable, entity: Entity, copies: Copies) -> Scheme:
+    name = table.schema.used[entity.column].name
+    alike = "the same" if entity.owns_target else "much the same"
+    reason = f"Rows that share a value of {name!r} have {alike} target, so the model is taken to be for new values."
+    if entity.owns_target:
+        copies = Copies(copies.sets, (Match((entity.column,), entity.rows), *copies.matches))
+    return Scheme(reason, group_column=name, copies=copies if copies.matches else None)
 
 
 def _saved_name(name: Hashable | None) -> str | int | None:

@@ -32,15 +32,19 @@ class Validation:
 
     Attributes:
         description: The held-out rows in words, such as "5 folds".
+        situation: What they stand for, such as "later rows, up to 20 days ahead".
         units: A number for each row. Rows that share one (a group, a moment) are never parted by a split.
         inner: Which training rows a row's target statistics may learn from.
+        final: The rows that the final model learns from, if that is not all of them.
     """
 
     scheme: Scheme
     description: str
+    situation: str
     splits: list[Split] = field(repr=False)
     units: np.ndarray = field(repr=False)
     inner: InnerFolds = field(repr=False)
+    final: np.ndarray | None = field(default=None, repr=False)
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -49,8 +53,16 @@ class Validation:
 
     @property
     def all_rows(self) -> Split:
-        """The split that a final model learns from: every row, with none held out."""
-        return Split(np.arange(len(self.units)), np.arange(0))
+        """The split that a final model learns from, with no row held out."""
+        rows = np.arange(len(self.units)) if self.final is None else self.final
+        return Split(rows, np.arange(0))
+
+    def by_row(self, outputs: np.ndarray) -> np.ndarray:
+        """Outputs for `held_out` in the table's order: NaN for a row that was never held out, and else their mean."""
+        sums = np.zeros((len(self.units), outputs.shape[1]))
+        np.add.at(sums, self.held_out, outputs)
+        counts = np.bincount(self.held_out, minlength=len(sums))[:, None]
+        return sums / np.where(counts, counts, np.nan)
 
     @cached_property
     def ages(self) -> np.ndarray:
@@ -77,7 +89,8 @@ class Validation:
 
         The models that have rows held out come first, with those of one split together.
         """
-        if len(self.splits) > 1 and not self.scheme.is_forecast:
+        is_partition = len(self.held_out) == len(self.units) and self.final is None
+        if is_partition and not self.scheme.is_forecast:
             # Between them, the fold models have learned from every row, so nothing needs a refit.
             return Bagging([split for split in self.splits for _ in range(repeats)], slice(None))
         validated = [split for split in self.splits for _ in range(max(1, repeats // 2))]

@@ -1,0 +1,46 @@
+"""Which of the user's rows a blend learns from: it takes each record once, however often that was listed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tabatlas import defaults
+from tabatlas.tables.cells import Cells
+from tabatlas.tables.frames import find_columns
+from tabatlas.tables.schema import Schema
+from tabatlas.tables.training import TrainingData, TypedTable
+from tabatlas.validation.copies import equal_rows
+from tabatlas.validation.scheme import Scheme, ValidationOptions
+
+
+def typed_table(data: TrainingData, kinds: Mapping[Any, str] | None, options: ValidationOptions) -> TypedTable:
+    """The data as its own schema reads it. Rows that are only to be scored have no say in the schema."""
+    learned = data
+    if options.given is not None and options.given.only_scores:
+        ((train, _),) = options.given.among(data.origins)
+        learned = data.without(~np.isin(np.arange(len(data.y)), train))
+    return TypedTable.read(data, Schema.infer(learned.frame, learned.target_numbers, kinds))
+
+
+def without_exact_copies(table: TypedTable, kinds: Mapping[Any, str] | None, options: ValidationOptions) -> TypedTable:
+    """A copy is no further evidence, so the row that stays has the mean of the weights.
+
+    The schema is then decided again, since copies make a row id or an amount look like a category.
+    """
+    if options.given is not None:
+        return table
+    frame = table.data.frame
+    named = find_columns(frame, [*options.time_names, *([] if options.group is None else [options.group])])
+    sets = equal_rows(table, *(Cells.of(frame[name]).positions for name in named))
+    if sets.max() + 1 == len(table):
+        return table
+    weights = np.bincount(sets, table.data.weights) / np.bincount(sets)
+    return typed_table(table.data.merged(sets, weights), kinds, options)
+
+
+def without_repeats_if_tiny(table: TypedTable, scheme: Scheme, options: ValidationOptions) -> TypedTable:
+    """In a tiny table, copies cannot be told from rows that repeat by nature, and one of either would sway a score."""
+    if scheme.is_random and options.given is None and len(table) <= defaults.VALIDATION_TINY_ROWS:
+        return table.with_repeats_merged()
+    return table

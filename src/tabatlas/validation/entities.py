@@ -1,0 +1,84 @@
+"""Finds the column of an entity that has several rows and one target, such as a patient with eight visits.
+
+A model is of use only for the entities whose target is not yet known, so whole entities must be held out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tabatlas import defaults
+from tabatlas.tables.schema import Column, Values
+from tabatlas.tables.training import TypedTable
+from tabatlas.validation.columns import name_words
+from tabatlas.validation.copies import Copies
+from tabatlas.validation.sets import Likeness, Targets, first_rows, is_repeated, sets_of
+
+_STUDIED_PEOPLE = {"patient", "subject", "participant", "respondent", "donor", "volunteer"}
+_LABEL_WORDS = {"id", "no", "nr", "nbr", "num", "number", "code", "name"}
+
+
+class Entity(NamedTuple):
+    """`column` is a position among the schema's used columns, and `rows` are those that have a value in it.
+
+    With `owns_target`, the target is the same in all of an entity's rows. Otherwise it is only much alike.
+    """
+
+    column: int
+    rows: np.ndarray
+    owns_target: bool
+
+
+def find_entity(table: TypedTable, copies: Copies) -> Entity | None:
+    """Of the columns that qualify, labels come before measurements, and then the one with the fewest values."""
+    targets = Targets(table.data.coded_y, table.data.task.is_regression)
+    originals = first_rows(copies.sets)
+    found = []
+    for index, (column, values) in enumerate(zip(table.schema.used, table.values, strict=True)):
+        has_value = _has_value(column, values)
+        is_measurement = values.cells is None
+        # Copies share their measurements, and that is no sign of an entity.
+        rows = originals[has_value[originals]] if is_measurement else np.flatnonzero(has_value)
+        sets = sets_of(table.value_codes[index][rows])
+        likeness = targets.likeness(sets, rows) if _could_be_entities(sets, targets, len(table)) else None
+        if likeness is None:
+            continue
+        owns_target = likeness.mismatch <= defaults.ENTITY_MAX_MISMATCH
+        if owns_target and values.numbers is not None:
+            owns_target = not _follows_smoothly(values.numbers[rows], targets.ranks[rows])
+        if owns_target or _is_studied_person(column, likeness):
+            entity = Entity(index, np.flatnonzero(has_value), owns_target)
+            found.append(((not owns_target, is_measurement, sets.max(), index), entity))
+    return min(found)[1] if found else None
+
+
+def _has_value(column: Column, values: Values) -> np.ndarray:
+    if values.numbers is not None:
+        return ~np.isnan(values.numbers)
+    if values.codes is not None and column.levels is not None:
+        return values.codes <= column.levels.count
+    assert values.cells is not None
+    return np.array(list(map(bool, values.cells.texts)))[values.cells.positions]
+
+
+def _could_be_entities(sets: np.ndarray, targets: Targets, table_rows: int) -> bool:
+    """A few large sets are rather a category, and one set for each class is rather the target under another name."""
+    sizes = np.bincount(sets)
+    if len(sizes) < defaults.ENTITY_MIN_COUNT or sizes.max() > defaults.ENTITY_MAX_ROWS_SHARE * table_rows:
+        return False
+    if not targets.is_regression and len(sizes) < 2 * targets.distinct:
+        return False
+    return bool(is_repeated(sets).sum() >= defaults.ENTITY_MIN_REPEATED_SHARE * table_rows)
+
+
+def _follows_smoothly(numbers: np.ndarray, ranks: np.ndarray) -> bool:
+    """Whether neighbouring values have like targets. The column then explains the target, rather than labels it."""
+    _, in_order = np.unique(numbers, return_index=True)
+    steps = np.diff(ranks[in_order])
+    return bool(np.square(steps).mean() < defaults.ENTITY_MIN_ROUGHNESS * 2 * ranks[in_order].var())
+
+
+def _is_studied_person(column: Column, likeness: Likeness) -> bool:
+    """The people in a study stand for others, so a target that mostly goes with the person is enough."""
+    words = set(name_words(column.name)) - _LABEL_WORDS
+    return len(words) == 1 and words <= _STUDIED_PEOPLE and likeness.spread <= defaults.ENTITY_PERSON_MAX_SPREAD
