@@ -251,7 +251,7 @@ PANEL_SAMPLE_ROWS = 10_000
 """About how many rows the search looks at. More are surer; fewer are faster."""
 TIME_ORDER_MIN_ONE_WAY_SHARE = 0.9
 """Share of the steps from row to row that go one way in a log of several runs. Lower allows shorter runs."""
-TIME_ORDER_MAX_DAYS = 11_000
+TIME_ORDER_MAX_DAYS = 7300
 """Scattered dates over a longer span are no log. Higher serves long histories; lower spares more sorted lists."""
 TIME_ORDER_MIN_CORRELATION = 0.98
 """Rank correlation at which rows count as sorted by a date. Higher misses untidy logs; lower sees order by chance."""

@@ -17,14 +17,15 @@ from tabatlas.tables.training import TypedTable
 
 _DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.4, "quarter": 91.3, "year": 365.25}
 _PART_NAMES = {
-    "year": r"year|yr|yyyy",
+    "year": r"year|yr|yyyy|^y$|jahr|année|annee|año|ano|anno",
     "quarter": r"quarter|qtr",
-    "month": r"month( of year)?|mnth|mon|mo|mm",
-    "week": r"week( ?of ?year)?|wk",
-    "day": r"day( ?of ?(month|year))?|dd",
+    "month": r"month( of year)?|mnth|mon|mo|mm|^m$|monat|mois|mes|mês|mese",
+    "week": r"week( ?of ?year)?|wk|woche|semaine|semana",
+    "day": r"day( ?of ?(month|year))?|dd|^d$|tag|jour|día|dia|giorno",
     "hour": r"hour|hr",
 }
 """The parts of a date, from the coarsest down, and how a column of each is named."""
+_WEEKDAY = re.compile(r"day (of |in )?(the )?week|week day")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _PART_NUMBERS = {label: number for labels in (_MONTHS, ("q1", "q2", "q3", "q4")) for number, label in enumerate(labels)}
 
@@ -77,6 +78,8 @@ def name_words(name: Hashable) -> list[str]:
 def date_part(name: Hashable) -> tuple[str, str] | None:
     """Which part of a date a column is named as, and the rest of its name, such as ("month", "arrival")."""
     spelled = " ".join(name_words(name))
+    if _WEEKDAY.search(spelled):
+        return None
     for part, pattern in reversed(_PART_NAMES.items()):  # The finest first, since a "day of year" is a day.
         found = re.search(rf"\b({pattern})\b( (number|num|no|nr|index|idx|id)\b)?", spelled)
         if found:

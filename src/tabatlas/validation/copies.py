@@ -97,7 +97,8 @@ class _Search:
         columns = tuple(range(len(self._codes)))
         rows = np.flatnonzero(_is_unlikely(self._expected_twins(), float(np.mean(listings > 1))))
         were_merged = self._listings.max() > 1  # Then an earlier search has already found equal rows to be copies.
-        if len(rows) and (were_merged or self._are_alike(rows, self._prints, defaults.COPIES_MAX_MISMATCH)):
+        are_copies = were_merged or self._never_differ(rows) or self._are_alike(rows, self._prints, changed=False)
+        if len(rows) and are_copies:
             self._add_match(Match(columns, rows), self._prints)
         self._link_equal_measurements()
 
@@ -117,16 +118,22 @@ class _Search:
             matched = candidates[is_repeated(sets_of(prints[candidates]))]
             if len(matched) >= 2 * defaults.VALIDATION_MIN_TELLING_SETS:
                 is_unusual = _is_unlikely(self._expected_twins(changed), len(matched) / len(self._distinct))
-                if self._are_alike(matched[is_unusual[matched]], prints, defaults.COPIES_MAX_CHANGED_MISMATCH):
+                if self._are_alike(matched[is_unusual[matched]], prints, changed=True):
                     kept = tuple(column for column in columns if column != changed)
                     self._add_match(Match(kept, np.flatnonzero(is_unusual)), prints)
 
-    def _are_alike(self, rows: np.ndarray, prints: np.ndarray, most_mismatch: float) -> bool:
+    def _never_differ(self, rows: np.ndarray) -> bool:
+        """Whether each of the `rows` has the target of the first row that it equals."""
+        targets = self._targets.codes
+        return bool((targets[rows] == targets[self._distinct[self._equal[rows]]]).all())
+
+    def _are_alike(self, rows: np.ndarray, prints: np.ndarray, changed: bool) -> bool:
         """Whether those of the `rows` that have equal `prints` have the same target, or one that was revised."""
         likeness = self._targets.likeness(sets_of(prints[rows]), rows)
         if likeness is None:
             return False
         is_revised = likeness.spread <= defaults.COPIES_MAX_SPREAD and likeness.size <= defaults.COPIES_MAX_REVISIONS
+        most_mismatch = defaults.COPIES_MAX_CHANGED_MISMATCH if changed else defaults.COPIES_MAX_MISMATCH
         return is_revised or likeness.mismatch <= most_mismatch
 
     def _add_match(self, match: Match, prints: np.ndarray) -> None:

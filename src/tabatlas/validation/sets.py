@@ -69,10 +69,9 @@ class Targets:
         self.distinct = len(counts)
         self.is_regression = is_regression
         self.ranks = ((counts.cumsum() - counts / 2) / len(y))[self.codes]
-        self._is_commonest = self.codes == counts.argmax()
         self._chance_of_match = count_pairs(self.codes) / max(len(y) * (len(y) - 1) / 2, 1)
 
-    def likeness(self, sets: np.ndarray, rows: np.ndarray | slice = slice(None)) -> Likeness | None:
+    def likeness(self, sets: np.ndarray, rows: np.ndarray) -> Likeness | None:
         """For the `sets` of these `rows`. It is None where too few sets have several rows to rule out chance.
 
         Each set counts once, so that one large set, such as the rows where everything is 0, decides nothing.
@@ -82,9 +81,7 @@ class Targets:
         others = sizes[has_several] - 1
         if not len(others):
             return None
-        # Rows that are alike often lie where the commonest target is the rule, as with visitors who leave at once.
-        commonest_share = self._is_commonest[rows][has_several[sets]].mean()
-        chance_of_match = max(self._chance_of_match, commonest_share**2)
+        chance_of_match = max(self._chance_of_match, self._usual_share(rows[has_several[sets]]) ** 2)
         mixed_by_chance = (1 - chance_of_match**others).sum()
         if mixed_by_chance < defaults.VALIDATION_MIN_TELLING_SETS:
             return None
@@ -97,3 +94,13 @@ class Targets:
         mismatch = mean_over_sets(gaps != 0) / (1 - chance_of_match)
         spread = mean_over_sets(np.square(gaps)) / (2 * self.ranks.var()) if self.is_regression else mismatch
         return Likeness(mismatch, float(spread), float(others.mean() + 1))
+
+    def _usual_share(self, rows: np.ndarray) -> float:
+        """The share of these rows whose target is the commonest among all the others.
+
+        Rows that are alike by nature often lie where that target is the rule, as with visitors who leave at once.
+        """
+        others = np.delete(self.codes, rows)
+        if len(others) < len(rows) / 10:
+            return 0.0
+        return float(np.mean(self.codes[rows] == np.bincount(others).argmax()))

@@ -23,6 +23,8 @@ _FACT_ABOUT_A_ROW = re.compile(
 )
 _PERIOD_COUNTER = re.compile(r"(t|time|step|time ?step|period|date|year ?month|yyyymm)( (number|num|no|index|idx|id))?")
 
+_NAMES_BESIDE_A_LONE_PART = {"", "date", "time", "calendar", "fiscal", "sale", "sales", "report", "trading", "business"}
+
 
 class Timeline(NamedTuple):
     """The time's columns, from the coarsest down, and the clause that says why they were taken for that."""
@@ -75,18 +77,25 @@ def _read_candidates(
 def _dates_in_parts(table: TypedTable) -> Iterator[tuple[Hashable, ...]]:
     """The columns that are named as parts of one date. A part that is the same in every row is left out."""
     by_date: dict[str, dict[str, Hashable]] = {}
-    for column in table.schema.used:
+    for column, values in zip(table.schema.used, table.values, strict=True):
         named = date_part(column.name)
-        if named is not None and column.format.type != "date":
+        if named is None or column.format.type == "date":
+            continue
+        if values.numbers is None or _are_whole(values.numbers):
             part, rest_of_name = named
             by_date.setdefault(rest_of_name, {}).setdefault(part, column.name)
-    for parts in by_date.values():
+    for rest_of_name, parts in sorted(by_date.items(), key=lambda item: -len(item[1])):
         within_year = next((part for part in ("month", "week", "quarter") if part in parts), None)
         chosen = [part for part in ("year", within_year, "day", "hour") if part in parts]
-        # The full date comes first. If it fails, a finer part may be a column such as the day of the week.
-        while chosen and chosen != ["hour"]:
-            yield tuple(parts[part] for part in chosen)
-            chosen.pop()
+        if chosen == ["hour"] or (len(chosen) == 1 and rest_of_name not in _NAMES_BESIDE_A_LONE_PART):
+            continue  # A column such as "rainy day" or "rent per month" is no time.
+        # The full date comes first. If it fails, a finer part may be something else, such as a weekday.
+        for count in range(len(chosen), 0, -1):
+            yield tuple(parts[part] for part in chosen[:count])
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    return not np.isinf(numbers).any() and not (np.nan_to_num(numbers) % 1).any()
 
 
 def _period_counters(table: TypedTable) -> Iterator[Hashable]:
@@ -97,7 +106,7 @@ def _period_counters(table: TypedTable) -> Iterator[Hashable]:
             yield column.name
         elif values.numbers is not None:
             known = values.numbers[~np.isnan(values.numbers)]
-            if len(known) and first_year <= known.min() and known.max() <= last_year and not (known % 1).any():
+            if len(known) and first_year <= known.min() and known.max() <= last_year and _are_whole(known):
                 yield column.name
 
 
@@ -151,10 +160,16 @@ def _possible_keys(
     """The columns whose values come back often enough to name series, with categories first."""
     keys = []
     for column, codes in zip(table.schema.used, table.value_codes, strict=True):
-        if column.name not in time_columns and codes.max() < len(codes) / defaults.PANEL_MIN_ROWS_A_SERIES:
+        is_time = column.name in time_columns or _is_calendar_part(column.name)
+        if not is_time and codes.max() < len(codes) / defaults.PANEL_MIN_ROWS_A_SERIES:
             keys.append((column.levels is None, column.name, codes[rows]))
     keys.sort(key=lambda key: key[0])
     return {name: codes for _, name, codes in keys[: defaults.PANEL_MAX_CANDIDATES]}
+
+
+def _is_calendar_part(name: Hashable) -> bool:
+    """Beside such a column, the year would pass for a series and the month for its time."""
+    return date_part(name) in (("year", ""), ("quarter", ""), ("month", ""))
 
 
 def _is_log(times: Times) -> bool:
