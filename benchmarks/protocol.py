@@ -9,6 +9,8 @@ A table is described by a dictionary, called `about`, with these keys:
     categorical  Columns that the peers should treat as categories. Text columns need not be listed.
     time_column  Optional. The test rows are then the latest ones.
     train_rows   Optional. This many rows from the top are for training, whatever the time column says.
+    horizon      Optional. The table is then a panel, and is tested twice: on its last `horizon` periods, and on
+                 those before them. The two tests are named with "@1" and "@2".
 
 A folder of tables has a file `tables.json`, which is a list of such dictionaries. Each also has the key `file`, the
 name of a Parquet file in the folder. The folder may have a file `peers.json` too, with errors that were measured
@@ -27,6 +29,7 @@ from sklearn import metrics
 
 SEED = 0
 TRAINING_ROW_LIMIT = 200_000
+PANEL_ORIGINS = 2
 SMALLEST_PROBABILITY = 1e-7
 SMALLEST_RATIO = 0.5
 LARGEST_RATIO = 2.0
@@ -68,6 +71,10 @@ def folder_tables(folder):
     tables = []
     for about in json.loads((folder / "tables.json").read_text()):
         read = partial(pd.read_parquet, folder / about["file"])
+        if about.get("horizon"):
+            for origin in range(1, PANEL_ORIGINS + 1):
+                tables.append(Table(f"{folder.name}/{about['name']}@{origin}", about | {"origin": origin}, read))
+            continue
         catboost = peers.get(about["name"], {}).get("catboost", {})
         tables.append(Table(f"{folder.name}/{about['name']}", about, read, catboost.get("error")))
     return tables
@@ -96,6 +103,8 @@ def split(table):
     """
     about = table.about
     rows = table.read()
+    if about.get("origin"):
+        return _backtest(about, rows)
     generator = np.random.default_rng(SEED)
 
     training_size = 4 * len(rows) // 5
@@ -114,6 +123,15 @@ def split(table):
 
     X_train, y_train = _inputs_and_target(rows, training, about["target"])
     X_test, y_test = _inputs_and_target(rows, testing, about["target"])
+    return Split(about, X_train, y_train, X_test, y_test)
+
+
+def _backtest(about, rows):
+    """Test on one horizon of a panel, and train on all that is earlier. The rows stay in the file's order."""
+    _, periods = np.unique(rows[about["time_column"]], return_inverse=True)
+    horizons_back = (periods.max() - periods) // about["horizon"] + 1
+    X_train, y_train = _inputs_and_target(rows, np.flatnonzero(horizons_back > about["origin"]), about["target"])
+    X_test, y_test = _inputs_and_target(rows, np.flatnonzero(horizons_back == about["origin"]), about["target"])
     return Split(about, X_train, y_train, X_test, y_test)
 
 

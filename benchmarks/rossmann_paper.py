@@ -4,7 +4,7 @@
 
 As in the paper, there are seven features, a tenth of the rows is held out, and 200,000 training rows are drawn with
 replacement from the rest. The error is the mean absolute percentage error of the sales. In the split by time, tabatlas
-is given the date for its validation, and not as a feature.
+is given no hint. In the shuffled split, it is told that the test rows are not later ones.
 """
 
 import time
@@ -18,7 +18,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from tabatlas import AtlasRegressor
 
-TIME_LIMIT = 55
+TIME_LIMIT = 60
 TRAIN_ROWS = 200_000
 VECTOR_WIDTH = 6
 ROWS_SCORED_BY_NEIGHBOURS = 2000
@@ -29,12 +29,10 @@ def split(table, by_time):
     rng = np.random.default_rng(123)
     if by_time:
         table = table.sort_values("Date", kind="stable")
-        columns = ["Store", "DayOfWeek", "Promo", "State", "Date"]
     else:
         table = table.iloc[rng.permutation(len(table))]
-        columns = ["Store", "DayOfWeek", "Promo", "State"]
     date = table["Date"].dt
-    X = table[columns].assign(Day=date.day, Month=date.month, Year=date.year)
+    X = table[["Store", "DayOfWeek", "Promo", "State"]].assign(Day=date.day, Month=date.month, Year=date.year)
     y = table["Sales"]
 
     cut = len(table) * 9 // 10
@@ -84,7 +82,6 @@ def other_method(name, on_codes):
 
 def reuse(model, X_train, y_train, X_test, y_test):
     """Yield each other method's name, and its errors without and with the vectors. They learn the log of the sales."""
-    X_train = X_train.drop(columns="Date", errors="ignore")
     log_sales = np.log(y_train)
     sample = np.random.default_rng(0).choice(len(X_test), ROWS_SCORED_BY_NEIGHBOURS, replace=False)
     for name in "kNN", "Random forest", "Boosted trees":
@@ -104,7 +101,7 @@ def results(table, options):
     for split_name in options.splits:
         by_time = split_name == "time"
         X_train, y_train, X_test, y_test = split(table, by_time)
-        settings = {"time": "Date", "kinds": {"Date": "ignore"}} if by_time else {}
+        settings = {} if by_time else {"time": False}
 
         started = time.perf_counter()
         model = AtlasRegressor(metric="mape", time_limit=TIME_LIMIT, **settings).fit(X_train, y_train)

@@ -5,17 +5,17 @@ trees that never saw it, give the multiples by which an interval must reach down
 """
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import lightgbm as lgb
 import numpy as np
-import pandas as pd
 
 from tabatlas import defaults
 from tabatlas.core.state import State
 from tabatlas.core.tails import Tails
-from tabatlas.features.rows import Rows
+from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.openmp import trees_from_text, trees_to_text
 from tabatlas.learners.problem import Problem
 
@@ -24,14 +24,41 @@ _MOST_COLUMNS = 50
 _LEAST_SIZE = 0.15
 """No row is taken to be surer than this share of the typical error."""
 
+_SHORT_CYCLES = ("weekday", "hour", "minute")
+
 
 class Misses(NamedTuple):
-    """Held-out predictions to calibrate on: the training rows at `positions`, as the `rows` that were predicted."""
+    """Held-out predictions to calibrate on: the training rows at `positions`, as the `rows` that were predicted.
+
+    Attributes:
+        parts: A number from 0 for each row. Rows that share their luck, such as those of one shop, are in one part.
+        are_periods: Whether the parts are stretches of time.
+    """
 
     positions: np.ndarray
     rows: Rows
     predicted: np.ndarray
-    units: np.ndarray
+    parts: np.ndarray
+    are_periods: bool = False
+
+    @classmethod
+    def of_units(cls, positions: np.ndarray, rows: Rows, predicted: np.ndarray, units: np.ndarray) -> "Misses":
+        _, ranks = np.unique(units, return_inverse=True)
+        return cls(positions, rows, predicted, ranks % defaults.INTERVAL_PARTS)
+
+    @classmethod
+    def held_out(cls, problem: Problem, predicted: np.ndarray) -> "Misses":
+        """Those of the validation. `predicted` has one number for each held-out row."""
+        validation = problem.validation
+        positions = validation.held_out
+        rows = problem.rows[positions]
+        units = validation.units[positions]
+        if validation.scheme.is_forecast:
+            _hide_dates(rows, problem.fields, validation.scheme.time_columns)
+        if not validation.scheme.is_forecast or validation.scheme.group_column is not None:
+            return cls.of_units(positions, rows, predicted, units)
+        moments, ranks = np.unique(units, return_inverse=True)
+        return cls(positions, rows, predicted, ranks * defaults.INTERVAL_PARTS // len(moments), are_periods=True)
 
 
 @dataclass(frozen=True)
@@ -61,12 +88,14 @@ class Intervals:
 
         boosters: list[lgb.Booster] = []
         sizes = np.ones(len(chosen))
-        # Rows of one unit share their luck, so trees that had seen some of them would flatter the others' scores.
-        parts = pd.factorize(misses.units[chosen])[0] % defaults.INTERVAL_PARTS
+        parts = misses.parts[chosen]
         if len(chosen) - np.bincount(parts).max() >= defaults.INTERVAL_MIN_ROWS_FOR_TREES:
             features = _features(misses.rows[chosen], predicted, counts, are_training_rows=True)
             boosters, sizes = _cross_fit_sizes(features, np.abs(residuals) / typical, weights, parts)
         scores = residuals / (typical * np.maximum(sizes, _LEAST_SIZE))
+        if misses.are_periods:
+            scores = np.append(scores, _with_drift_reversed(scores, parts))
+            weights = np.tile(weights, 2)
         kept = min(len(chosen), defaults.INTERVAL_QUANTILES)
         levels = (np.arange(kept) + 0.5) / kept
         return cls(boosters, typical, np.quantile(scores, levels, weights=weights, method="inverted_cdf"), counts)
@@ -91,6 +120,23 @@ class Intervals:
     def restore(cls, state: State, counts: list[np.ndarray]) -> "Intervals":
         boosters = [trees_from_text(trees) for trees in state["trees"]]
         return cls(boosters, state["typical"], state["scores"], counts)
+
+
+def _hide_dates(rows: Rows, fields: Fields, time_columns: tuple[Hashable, ...]) -> None:
+    """Blank what tells one held-out stretch from another, since a hard week says nothing of the weeks to come."""
+    sources = {source for source, name in enumerate(fields.names) if name in time_columns}
+    for index, number in enumerate(fields.numbers):
+        if number.source in sources and number.part not in _SHORT_CYCLES:
+            rows.numbers[:, index] = 0
+    rows.codes[:, [field.source in sources for field in fields.codes]] = 0
+
+
+def _with_drift_reversed(scores: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """The scores as they would be if each period's shared miss had gone the other way, as the next one's may."""
+    mirrored = scores.copy()
+    for period in np.unique(periods):
+        mirrored[periods == period] -= 2 * np.median(scores[periods == period])
+    return mirrored
 
 
 def _beyond(scores: np.ndarray, share: float) -> float:

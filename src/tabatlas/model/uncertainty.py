@@ -47,12 +47,11 @@ class Uncertainty:
     @classmethod
     def fit(cls, problem: Problem, held_out: np.ndarray, trial: NewLevelTrial | None, maps: Maps) -> "Uncertainty":
         counts = maps.effects.counts
-        positions = problem.validation.held_out
-        misses = Misses(positions, problem.rows[positions], held_out[:, 0], problem.validation.units[positions])
+        misses = Misses.held_out(problem, held_out[:, 0])
         for_new_levels = None
         if trial is not None:
             levels = problem.rows.codes[trial.positions, trial.column]
-            of_new_levels = Misses(trial.positions, trial.rows, trial.outputs[:, 0], levels)
+            of_new_levels = Misses.of_units(trial.positions, trial.rows, trial.outputs[:, 0], levels)
             for_new_levels = NewLevelIntervals(trial.column, Intervals.fit(problem, of_new_levels, counts))
         return cls(Intervals.fit(problem, misses, counts), for_new_levels, maps, problem.unseen_held_out_rows)
 
