@@ -9,7 +9,8 @@ from tabatlas.core.display import say
 from tabatlas.core.errors import AtlasError
 from tabatlas.tables.cells import Cells, spell
 from tabatlas.tables.frames import find_columns
-from tabatlas.tables.target import read_labels, read_numbers, shared_missing_code
+from tabatlas.tables.outliers import find_outliers
+from tabatlas.tables.target import read_labels, read_numbers
 
 
 def column(cells: pd.DataFrame, name: Hashable) -> pd.Series:
@@ -22,7 +23,8 @@ def labelled_rows(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The other columns and the target's values, for the rows that have one. The rest are counted.
 
-    `missing` is a value that stands for a missing target, "auto" to look for one, or "none".
+    `missing` is a value that stands for a missing target, "auto" to look for such codes and for rows of totals, or
+    "none".
     """
     X = cells.drop(columns=target.name)
     if missing not in ("auto", "none"):
@@ -30,8 +32,6 @@ def labelled_rows(
     unknown_classes = 0
     if regression:
         y = pd.Series(read_numbers(target), name=target.name)
-        if missing == "auto":
-            y = _without_missing_code(y, X)
     else:
         y, unknown_classes = read_labels(target, classes)
     if unknown_classes:
@@ -42,6 +42,8 @@ def labelled_rows(
     empty = int((~known).sum()) - unknown_classes
     if empty:
         say(f"Left out {empty:,} rows that have no {target.name}.")
+    if regression and missing == "auto":
+        known = known & ~_codes_and_totals(y, X)
     if known.all():
         return X, y.infer_objects()
     return X[known], y[known].infer_objects()
@@ -54,9 +56,9 @@ def _is_spelled(target: pd.Series, value: str) -> np.ndarray:
     return np.array([text.casefold() == wanted for text in cells.texts])[cells.positions]
 
 
-def _without_missing_code(y: pd.Series, X: pd.DataFrame) -> pd.Series:
-    code = shared_missing_code(y.to_numpy(), X)
-    if code is None:
-        return y
-    say(f"{code:g} stands for missing in several columns, so also in the target. --missing-target none keeps it.")
-    return y.mask(y == code)
+def _codes_and_totals(y: pd.Series, X: pd.DataFrame) -> np.ndarray:
+    """Which rows a fit would leave out. Wild values stay as they are, so that a score is never flattered."""
+    outliers = find_outliers(y.to_numpy(), X)
+    for finding in outliers.describe_left_out():
+        say(f"{finding}; to keep such rows, pass --missing-target none.")
+    return outliers.left_out

@@ -1,6 +1,6 @@
-"""Errors that are the user's to fix. Each message names the cause and the remedy."""
+"""Errors and warnings that are the user's to fix. Each message names the cause and the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from difflib import get_close_matches
 
 
@@ -14,6 +14,14 @@ class TableError(AtlasError):
 
 class ModelFileError(AtlasError):
     """A model file or checkpoint cannot be opened."""
+
+
+class DriftWarning(UserWarning):
+    """The rows to predict are plainly unlike the training rows in one `column`. They are predicted all the same."""
+
+    def __init__(self, message: str, column: Hashable = None) -> None:
+        super().__init__(message)
+        self.column = column
 
 
 def suggest(wrong: object, choices: Iterable[object], most: int = 12) -> str:

@@ -1,6 +1,5 @@
 """Reads the target column of a file, and guesses whether it holds numbers or classes."""
 
-import math
 import re
 from dataclasses import dataclass
 
@@ -15,8 +14,6 @@ from tabatlas.tables.levels import Levels
 
 _NAMED_LIKE_CLASSES = re.compile(r"(?i)(^|[^a-z])(class|label|type|category|id|code)$")
 _INTEGER_OR_BOOLEAN = re.compile(r"-?\d{1,18}|True|False")
-_FLOAT32_TOLERANCE = 1e-6
-"""A code such as -99.99 differs by less than this share between a float32 column and a float64 one."""
 
 
 @dataclass(frozen=True)
@@ -71,50 +68,6 @@ def read_numbers(column: pd.Series) -> np.ndarray:
             "Labels call for classification: use a classifier, or --task classification."
         )
     return Format("number", found.decimal).read(column, conventions)
-
-
-def shared_missing_code(values: np.ndarray, others: pd.DataFrame) -> float | None:
-    """Find the number, such as -999 or 9999, that stands for missing in a target, if there is one.
-
-    Such a code is the target's least or greatest value, and lies far outside all its other values. It repeats,
-    which the maximum of a heavy tail does not, and it is just such an outlying extreme in other columns too.
-
-    Args:
-        values: The target, with NaN where it is empty.
-        others: The table's other columns.
-    """
-    code = _outlying_extreme(values)
-    if code is None or np.count_nonzero(values == code) < defaults.TARGET_MISSING_CODE_MIN_ROWS:
-        return None
-
-    conventions = Conventions.of(others)
-    searched = others.iloc[: defaults.TARGET_MISSING_CODE_SEARCH_ROWS, : defaults.TARGET_MISSING_CODE_SEARCH_COLUMNS]
-    columns_with_code = 0
-    for _, column in searched.items():
-        found = recognise(column).with_conventions(conventions)
-        if found.type != "number" or found.ambiguous_cell or found.unparsed:
-            continue
-        extreme = _outlying_extreme(found.read(column, conventions))
-        if extreme is not None and math.isclose(extreme, code, rel_tol=_FLOAT32_TOLERANCE):
-            columns_with_code += 1
-        if columns_with_code >= defaults.TARGET_MISSING_CODE_MIN_COLUMNS:
-            return code
-    return None
-
-
-def _outlying_extreme(values: np.ndarray) -> float | None:
-    """Return the least or the greatest value, if it is several times as far from the rest as they are wide.
-
-    Zero is never returned, since it is so often a true "none": no sales, or no rain.
-    """
-    distinct = np.unique(values[np.isfinite(values)])
-    if len(distinct) - 1 < defaults.TARGET_MISSING_CODE_MIN_OTHER_VALUES:
-        return None
-    for extreme, rest in (distinct[0], distinct[1:]), (distinct[-1], distinct[:-1]):
-        gap = np.abs(rest - extreme).min()
-        if extreme != 0 and gap >= defaults.TARGET_MISSING_CODE_MIN_GAP * np.ptp(rest):
-            return float(extreme)
-    return None
 
 
 def read_labels(column: pd.Series, classes: np.ndarray | None = None) -> tuple[pd.Series, int]:
