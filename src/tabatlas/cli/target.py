@@ -19,12 +19,18 @@ def column(cells: pd.DataFrame, name: Hashable) -> pd.Series:
 
 
 def labelled_rows(
-    cells: pd.DataFrame, target: pd.Series, regression: bool, classes: np.ndarray | None = None, missing: str = "auto"
+    cells: pd.DataFrame,
+    target: pd.Series,
+    regression: bool,
+    classes: np.ndarray | None = None,
+    missing: str = "auto",
+    *,
+    keep_outliers: bool = False,
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The other columns and the target's values, for the rows that have one. The rest are counted.
 
-    `missing` is a value that stands for a missing target, "auto" to look for such codes and for rows of totals, or
-    "none".
+    `missing` is a value that stands for a missing target, "auto" or "none". Rows of totals and of codes for
+    missing are looked for and left out too, unless it is "none" or `keep_outliers` is true.
     """
     X = cells.drop(columns=target.name)
     if missing not in ("auto", "none"):
@@ -42,7 +48,7 @@ def labelled_rows(
     empty = int((~known).sum()) - unknown_classes
     if empty:
         say(f"Left out {empty:,} rows that have no {target.name}.")
-    if regression and missing == "auto":
+    if regression and missing != "none" and not keep_outliers:
         known = known & ~_codes_and_totals(y, X)
     if known.all():
         return X, y.infer_objects()

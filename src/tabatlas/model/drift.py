@@ -10,6 +10,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tabatlas import defaults
 from tabatlas.core.errors import DriftWarning
@@ -34,6 +35,8 @@ DRIFT_MANY_NEW_LEVELS = 5
 """Unseen levels that are more than a few newcomers. Higher spares more new shops; lower finds renamed levels."""
 DRIFT_NEWCOMER_ROWS = 60
 """Rows that one new level may always have in a batch. Higher spares a new shop; lower finds an overwritten column."""
+DRIFT_TREND_MIN_CORRELATION = 0.9
+"""Rank correlation with time at which a number is expected to move on. Higher watches more columns; lower fewer."""
 
 _LEAST_DISTINCT_ROWS = 3
 """A batch with fewer different rows is a single row or two, however often they are repeated."""
@@ -104,7 +107,7 @@ class Reference:
         axes = [_keys(column_values) for column, column_values in columns if column.name in expected_new]
         profiles = []
         for column, column_values in columns:
-            expects_new = column.name in expected_new or _gains_levels(column, column_values, axes)
+            expects_new = column.name in expected_new or _gains_values(column, column_values, axes)
             profiles.append(Profile.fit(column, column_values, expects_new))
         return cls(schema, _row_count(values), tuple(profiles))
 
@@ -186,15 +189,24 @@ class Reference:
         return rows <= new_levels * rows_each
 
 
-def _gains_levels(column: Column, values: Values, axes: list[np.ndarray]) -> bool:
-    """Tell whether a category will have new levels in later rows. `axes` hold the times and the groups."""
-    if column.kind != "category" or column.levels is None or values.codes is None:
+def _gains_values(column: Column, values: Values, axes: list[np.ndarray]) -> bool:
+    """Tell whether a column will have new values in later rows. `axes` hold the times and the groups."""
+    if values.numbers is not None:
+        return any(_moves_along(values.numbers, axis) for axis in axes)
+    if column.levels is None or values.codes is None:
         return False
     # By Good and Turing, a new row has a new level about as often as a training row is alone in its level.
     lone_share = np.count_nonzero(np.bincount(values.codes) == 1) / len(values.codes)
     if lone_share > DRIFT_MAX_EXPECTED_SHARE or _are_years(column.levels):
         return True
     return any(_take_turns(values.codes, axis) for axis in axes)
+
+
+def _moves_along(numbers: np.ndarray, axis: np.ndarray) -> bool:
+    """Tell whether numbers rise or fall steadily along an axis, as the week number or a running total does in time."""
+    step = math.ceil(len(axis) / DRIFT_SAMPLE_ROWS)
+    pairs = pd.DataFrame({"numbers": numbers[::step], "axis": axis[::step]})
+    return bool(abs(pairs.corr(method="spearman").iloc[0, 1]) >= DRIFT_TREND_MIN_CORRELATION)
 
 
 def _are_years(levels: Levels) -> bool:

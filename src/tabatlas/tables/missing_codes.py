@@ -18,16 +18,18 @@ TARGET_CODE_MIN_OTHER_ROWS = 10
 """Rows that must remain beside a code. Higher leaves more tiny tables alone; lower serves them."""
 TARGET_CODE_MIN_RATIO = 1.5
 """Distance of a code such as 9999 from the median, in that of the next value. Higher spares real extremes."""
-TARGET_CODE_MAX_CHANCE = 0.2
+TARGET_CODE_MAX_CHANCE = 0.02
 """Chance that the tail itself yields the rows of such a code. Higher finds more codes; lower spares more caps."""
-TARGET_CODE_MIN_RATIO_AMONG_PRICES = 10
-"""That distance where values end in 9 or are few. Higher spares the dearest price; lower finds nearer codes."""
+TARGET_CODE_PLAIN_RATIO = 10
+"""Distance at which a code is plain in any tail, and among prices. Higher spares the dearest; lower finds more."""
 TARGET_CODE_PRICE_SHARE = 0.3
 """Share of distinct values that end in 9 in a list of prices. Higher finds more codes; lower spares more prices."""
 TARGET_CODE_SPIKE_RATIO = 5
 """Rows of a code inside the tail, per row of the commonest value near it. Higher spares popular amounts."""
 TARGET_CODE_SPIKE_MAX_SHARE_BEYOND = 0.1
 """Share of the rows that may lie beyond such a code. Higher finds codes nearer the middle; lower spares amounts."""
+TARGET_CODE_MIN_ROWS_BESIDE_COUNTS = 10
+"""Rows of -1 that show it to be a code beside 0, 1 and 2. Higher spares more true scales; lower finds rarer codes."""
 
 _MOST_NEGATIVE_CODES = 3
 _SURVEY_CODES = range(-9, 0)
@@ -106,14 +108,18 @@ def _is_usual_code(value: float, target: _Target, frame: pd.DataFrame) -> bool:
     ratio = target.tail.ratio(value)
     if ratio <= 1:
         return not is_short and _is_spike(value, target, target.tail.centre)
-    if ratio < TARGET_CODE_MIN_RATIO or target.tail.chance(value, target.count(value)) > TARGET_CODE_MAX_CHANCE:
+    if ratio < TARGET_CODE_MIN_RATIO:
         return False
-    may_be_a_price = _are_prices(target.usual) or not has_many_values(target.usual)
-    if may_be_a_price and ratio < TARGET_CODE_MIN_RATIO_AMONG_PRICES:
+    are_few = not has_many_values(target.usual)
+    are_prices = value > 0 and _are_prices(target.values[target.values < value])
+    if are_prices and (is_short or are_few):
         return False
-    if value > 0 and (is_short or may_be_a_price):
-        return not _is_explained(value, target, frame)
-    return True
+    if ratio < TARGET_CODE_PLAIN_RATIO:
+        chance = target.tail.chance(value, target.count(value))
+        if are_prices or are_few or chance > TARGET_CODE_MAX_CHANCE:
+            return False
+    may_be_an_amount = value > 0 and (is_short or are_prices or are_few)
+    return not (may_be_an_amount and _is_explained(value, target, frame))
 
 
 def _is_spike(value: float, target: _Target, centre: float) -> bool:
@@ -133,20 +139,20 @@ def _are_prices(values: np.ndarray) -> bool:
     """Tell whether many of the values end in 9, as 199 and 4.99 do."""
     cents = np.round(np.unique(values) * 100)
     ends_in_nine = (cents % 1000 == 900) | (cents % 100 == 99)
-    return bool(ends_in_nine.mean() >= TARGET_CODE_PRICE_SHARE)
+    return bool(ends_in_nine.sum() > TARGET_CODE_PRICE_SHARE * len(cents))
 
 
 def _negative_codes(target: _Target) -> list[float]:
     """Return codes such as -1 and -99 where they are the only negative values, however near the others they lie."""
     is_negative = target.values < 0
-    if not 0 < is_negative.sum() <= _MOST_NEGATIVE_CODES or not has_many_values(target.values[~is_negative]):
+    if not 0 < is_negative.sum() <= _MOST_NEGATIVE_CODES:
         return []
     negatives = target.values[is_negative].tolist()
     if target.counts[is_negative].sum() > len(target.y) / 2:
         return []
     if not all(_is_written_like_a_negative_code(value, target.count(value)) for value in negatives):
         return []
-    if _runs_on_below_zero(target):
+    if not has_many_values(target.values[~is_negative]) or _runs_on_below_zero(target):
         return [value for value in negatives if value < _SURVEY_CODES.start]
     return negatives
 
@@ -157,15 +163,21 @@ def _is_written_like_a_negative_code(value: float, count: int) -> bool:
 
 
 def _runs_on_below_zero(target: _Target) -> bool:
-    """Tell whether small negative numbers just continue a scale of whole numbers, as in degrees of frost.
-
-    Where zero is the commonest value, the numbers are counts, and those end there.
-    """
-    if (target.values % 1).any() or target.count(0) == target.counts.max():
-        return False
-    just_above = max(target.count(value) for value in range(3))
+    """Tell whether small negative numbers just continue the scale, as degrees of frost do."""
     just_below = max(target.count(value) for value in _SURVEY_CODES)
-    return just_below <= 2 * just_above
+    just_above = max(target.count(value) for value in range(3))
+    if just_below == 1 and _is_expected_minimum(target):
+        return True
+    if (target.values % 1).any() or just_below > 2 * just_above:
+        return False
+    return just_below < TARGET_CODE_MIN_ROWS_BESIDE_COUNTS or target.count(-2) > 0
+
+
+def _is_expected_minimum(target: _Target) -> bool:
+    """Tell whether the least value lies just below the next ones, in a sample that reaches about as far both ways."""
+    least, second, *_, tenth = target.values[:10]
+    centre = np.median(target.y)
+    return bool(second - least <= tenth - second and target.values[-1] - centre < 2 * (centre - least))
 
 
 def _is_unusual_code(value: float, target: _Target, frame: pd.DataFrame) -> bool:

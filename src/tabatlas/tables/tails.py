@@ -7,9 +7,11 @@ import numpy as np
 # For defaults.py
 TARGET_TAIL_ROWS = 50
 """Farthest rows that show how heavy a tail is. Higher measures it more steadily; lower follows its very end."""
+TARGET_TAIL_MAX_SHARE = 0.25
+"""Share of a small table that counts as its tail. Higher spares more of its extremes; lower finds more slips."""
 TARGET_TAIL_MIN_INDEX = 0.1
 """Least heaviness that a tail is credited with. Higher spares values beyond a sharp bound; lower finds nearer ones."""
-TARGET_WILD_MAX_CHANCE = 0.002
+TARGET_WILD_MAX_CHANCE = 0.005
 """Chance that the tail itself yields a wild value. Higher finds more slips; lower spares more heavy tails."""
 TARGET_WILD_MIN_RATIO = 3
 """A wild value's distance from the median, in that of the next. Higher spares real extremes; lower finds more."""
@@ -45,7 +47,7 @@ class Tail:
     @classmethod
     def of_distances(cls, centre: float, distances: np.ndarray) -> "Tail":
         """`distances` are above zero and in rising order."""
-        rows = max(1, min(TARGET_TAIL_ROWS, len(distances) // 2))
+        rows = max(1, min(TARGET_TAIL_ROWS, int(len(distances) * TARGET_TAIL_MAX_SHARE)))
         nearer = np.searchsorted(distances, distances[-rows])  # Rows that tie with the last one are in the tail too.
         threshold = distances[max(nearer - 1, 0)]
         index = np.log(distances[-rows:] / threshold).mean()

@@ -126,7 +126,10 @@ def _running_totals(y: np.ndarray) -> np.ndarray:
             parts += value != 0
     if totals[-2] and _is_close(y[-1], y[totals].sum(), TARGET_TOTAL_TOLERANCE):  # A grand total comes last.
         totals[-1] = True
-    return totals & (totals[-1] and totals.sum() >= _LEAST_RUNNING_TOTALS and has_many_values(y))
+    if not totals[-1] or totals.sum() < _LEAST_RUNNING_TOTALS:
+        return np.zeros(len(y), dtype=bool)
+    are_largest = np.abs(y[~totals]).max() < largest  # Small numbers of both signs can add up by chance.
+    return totals & (are_largest and has_many_values(y))
 
 
 def _is_close(totals: np.ndarray | float, sums: np.ndarray | float, tolerance: float) -> np.ndarray:
