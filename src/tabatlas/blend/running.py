@@ -66,7 +66,7 @@ class _Runner:
     def __init__(self, problem: Problem, deadline: Deadline) -> None:
         self._problem = problem
         self._deadline = deadline
-        self.baseline = Average().fit(problem, deadline)
+        self.baseline = _fit_baseline(problem, deadline)
         self.outcomes: dict[str, Outcome] = {}
 
     def run(self, step: Step) -> None:
@@ -127,6 +127,15 @@ class _Runner:
             if outcome is not None and outcome.fitted is not None:
                 errors[name] = self._problem.error(outcome.fitted.held_out)
         return errors
+
+
+def _fit_baseline(problem: Problem, deadline: Deadline) -> Fitted:
+    """Each split guesses its own average, which AUC would take for a ranking of the rows. There, all get one guess."""
+    baseline = Average().fit(problem, deadline)
+    if problem.task.metric.name != "roc_auc":
+        return baseline
+    guess = baseline.predictor.predict(problem.rows[:1])
+    return replace(baseline, held_out=np.tile(guess, (len(baseline.held_out), 1)))
 
 
 def _side_by_side(runner: _Runner, steps: tuple[Step, ...], threads: int) -> None:

@@ -15,7 +15,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(frame: "pd.DataFrame", formats: dict[str, str]) -> None:
-    """Columns that have a format are numbers, and align right. "score" is a format too."""
+    """Columns that have a format are numbers, and align right. "score" and "error" are formats too."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -28,6 +28,8 @@ def print_table(frame: "pd.DataFrame", formats: dict[str, str]) -> None:
             return ""
         if formats.get(name) == "score":
             return figure(cell)
+        if formats.get(name) == "error":
+            return figure(cell, digits=2)
         return printable(format(cell, formats.get(name, "")))
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -1,7 +1,6 @@
 """A fit in plain words: the verdict, and the warnings that a careful analyst would give."""
 
 import numpy as np
-import pandas as pd
 
 from tabatlas import defaults
 from tabatlas.core.metrics import Metric
@@ -9,37 +8,21 @@ from tabatlas.diagnostics.leaderboard import BLEND, LeaderboardRow
 from tabatlas.learners.entries import BASELINE, TREES
 from tabatlas.model.fitted import FittedModel
 
+# For defaults.py
+VERDICT_GAP_ERRORS = 2
+"""Standard errors of the paired gap that a win must exceed. Higher claims fewer lucky wins, and fewer true ones."""
+
 
 def verdict(leaderboard: tuple[LeaderboardRow, ...], metric: Metric, rows: int, validation: str) -> list[str]:
     """How much better the blend is than the average and than trees alone, and how that was found."""
-    errors = _errors(leaderboard, metric)
+    scored = {row.model: row for row in leaderboard if row.score is not None}
     method = f"It learned from {rows:,} rows, and was validated on {validation}."
-    if not errors.get(BASELINE) or BLEND not in errors:
+    if BLEND not in scored or BASELINE not in scored or not _error(scored[BASELINE], metric):
         return ["The held-out rows were too few, or too alike, to judge this model.", method]
-    if errors[BLEND] > defaults.VERDICT_NO_BETTER_RATIO * errors[BASELINE]:
-        headline = "This model is no better than guessing the average: the columns say little about the target"
-    else:
-        headline = f"This model has {_compared(errors[BLEND], errors[BASELINE])} guessing the average"
-        has_other_learners = bool(errors.keys() - {BLEND, BASELINE, TREES})
-        if errors.get(TREES) and has_other_learners:
-            headline += f", and {_compared(errors[BLEND], errors[TREES])} boosted trees alone"
     measure = f"1 - {metric.name}" if metric.higher_is_better else metric.name
-    return [f"{headline}.", f"{method} Error here is {measure}, on rows that the scored models had not seen."]
-
-
-def leaks(leaderboard: tuple[LeaderboardRow, ...], metric: Metric, importance: pd.Series) -> list[str]:
-    """Names a column that removes nearly all of the baseline's error by itself. `importance` has the largest first."""
-    errors = _errors(leaderboard, metric)
-    if len(importance) < 2 or BLEND not in errors:
-        return []
-    first, second = importance.iloc[:2]
-    small_error = defaults.LEAK_ERROR_SHARE * errors.get(BASELINE, 0)
-    acts_alone = second < defaults.LEAK_RUNNER_UP_SHARE * first
-    if not (acts_alone and errors[BLEND] < small_error < first):
-        return []
     return [
-        f"{importance.index.tolist()[0]!r} may leak the target: it predicts it almost perfectly, and by itself. "
-        "If it is not known at the time of predicting, ignore it and fit again."
+        _headline(scored, metric),
+        f"{method} Error here is {measure}, on rows that the scored models had not seen.",
     ]
 
 
@@ -61,12 +44,45 @@ def sparse_levels(model: FittedModel, unseen_shares: np.ndarray) -> tuple[str, .
     return tuple(cautions)
 
 
-def _errors(leaderboard: tuple[LeaderboardRow, ...], metric: Metric) -> dict[str, float]:
-    return {row.model: metric.as_error(row.score) for row in leaderboard if row.score is not None}
+def _headline(scored: dict[str, LeaderboardRow], metric: Metric) -> str:
+    blend = scored[BLEND]
+    average = scored[BASELINE]
+    if _error(blend, metric) > defaults.VERDICT_NO_BETTER_RATIO * _error(average, metric):
+        return "This model is no better than guessing the average: the columns say little about the target."
+    against_average = f"{_compared(blend, average, metric)} guessing the average"
+    if average.gap_error is None:
+        return f"This model scored {against_average}, with no standard error to tell how much of that is chance."
+    if not _differ(blend, average, metric):
+        return "This model cannot be told apart from guessing the average: the gap between their scores may be chance."
+    return f"This model has {against_average}{_against_trees(scored, metric)}."
 
 
-def _compared(error: float, other: float) -> str:
-    change = error / other - 1
+def _against_trees(scored: dict[str, LeaderboardRow], metric: Metric) -> str:
+    """The rest of the headline. It is empty unless trees had their whole training, and other learners ran too."""
+    trees = scored.get(TREES)
+    has_other_learners = bool(scored.keys() - {BLEND, BASELINE, TREES})
+    if trees is None or trees.cut_short or not has_other_learners or not _error(trees, metric):
+        return ""
+    if not _differ(scored[BLEND], trees, metric):
+        return ", and cannot be told apart from boosted trees alone"
+    return f", and {_compared(scored[BLEND], trees, metric)} boosted trees alone"
+
+
+def _differ(blend: LeaderboardRow, other: LeaderboardRow, metric: Metric) -> bool:
+    """Whether their gap is beyond the standard error of either score, and is clear by a paired test too."""
+    if blend.standard_error is None or other.standard_error is None or other.gap_error is None:
+        return False
+    gap = abs(_error(blend, metric) - _error(other, metric))
+    return gap > max(blend.standard_error, other.standard_error, VERDICT_GAP_ERRORS * other.gap_error)
+
+
+def _error(row: LeaderboardRow, metric: Metric) -> float:
+    assert row.score is not None
+    return metric.as_error(row.score)
+
+
+def _compared(blend: LeaderboardRow, other: LeaderboardRow, metric: Metric) -> str:
+    change = _error(blend, metric) / _error(other, metric) - 1
     if abs(change) < 0.005:  # It would be shown as 0%.
         return "about the same error as"
     return f"{abs(change):.0%} {'less' if change < 0 else 'more'} error than"

@@ -1,84 +1,133 @@
 """Permutation importance of the user's own columns."""
 
+import math
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from tabatlas import defaults
+from tabatlas.core import progress
+from tabatlas.core.state import State
 from tabatlas.core.task import Task
+from tabatlas.diagnostics.standard_errors import Jackknife, influence_on_score
 from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.base import Predictor
 
-_TRIAL_ROWS = 512
+# For defaults.py
+IMPORTANCE_PREDICTIONS = 20_000
+"""Shuffled rows that are predicted, over all the columns and repeats. More are steadier; fewer are faster."""
+IMPORTANCE_LEAST_ROWS = 300
+"""Rows that each column is shuffled in, however many columns there are, with the same trade."""
 
 
+@dataclass(frozen=True)
 class Importance:
-    """A number for each of the `columns`, or a function that measures them.
+    """How much worse the metric gets when a column, with all that is made from it, is shuffled.
 
-    Measuring costs seconds, so it waits for the first use. Until then, the function keeps held-out rows in memory.
+    Attributes:
+        values: One for each of the `columns`.
+        standard_errors: Those of the values, if they are known.
+        rows: How many rows the values rest on, if that is known.
+        repeats: How many times each column was shuffled, if that is known.
     """
 
-    def __init__(self, columns: Sequence[Hashable], values: np.ndarray | Callable[[], np.ndarray]) -> None:
-        self._columns = columns
-        self._values = values
+    columns: Sequence[Hashable]
+    values: np.ndarray
+    standard_errors: np.ndarray | None
+    rows: int | None
+    repeats: int | None
 
-    def values(self) -> np.ndarray:
-        """In the order of the columns."""
-        if callable(self._values):
-            self._values = self._values()
-        return self._values
+    @classmethod
+    def unmeasured(cls, columns: Sequence[Hashable]) -> "Importance":
+        return cls(columns, np.zeros(len(columns)), None, 0, 0)
+
+    def table(self) -> pd.DataFrame:
+        """`importance` and `standard_error` by column name, with the most important first."""
+        figures = {"importance": self.values, "standard_error": self.standard_errors}
+        table = pd.DataFrame(figures, pd.Index(list(self.columns), name="column"), dtype=float)
+        return table.sort_values("importance", ascending=False, kind="stable")
 
     def ranked(self) -> pd.Series:
         """By column name, with the largest first."""
-        series = pd.Series(self.values(), pd.Index(list(self._columns), name="column"), name="importance")
-        return series.sort_values(ascending=False, kind="stable")
+        return self.table()["importance"]
+
+    def state(self) -> State:
+        return {
+            "values": self.values,
+            "standard_errors": self.standard_errors,
+            "rows": self.rows,
+            "repeats": self.repeats,
+        }
+
+    @classmethod
+    def restore(cls, state: State, columns: Sequence[Hashable]) -> "Importance":
+        return cls(columns, state["values"], state["standard_errors"], state["rows"], state["repeats"])
 
 
-def permutation_importance(
-    model: Predictor, task: Task, fields: Fields, rows: Rows, y: np.ndarray, weights: np.ndarray, seconds: float
-) -> np.ndarray:
-    """(columns,): how much worse the metric gets when a column, with all that is made from it, is shuffled.
+@dataclass(frozen=True)
+class PermutationTest:
+    """A model, and rows that it has not learned from. `jackknife` has their weights and their units."""
 
-    A timed trial decides how many rows and rounds fit into `seconds`. Every column gets the same ones.
-    """
-    rng = np.random.default_rng(0)
-    order = rng.permutation(len(rows))
-    affordable = _affordable_rows(model, rows, order, seconds) / (len(fields.names) + 1)
-    chosen = order[: int(np.clip(affordable, *defaults.IMPORTANCE_ROWS_RANGE))]
-    rounds = min(affordable, defaults.IMPORTANCE_ENOUGH_ROWS) // len(chosen)
-    rounds = int(np.clip(rounds, 1, defaults.IMPORTANCE_MAX_ROUNDS))
+    model: Predictor
+    task: Task
+    fields: Fields
+    rows: Rows
+    y: np.ndarray
+    jackknife: Jackknife
 
-    repeated = np.tile(chosen, rounds)
-    intact_rows = rows[repeated]
-    intact_outputs = np.tile(model.predict(rows[chosen]), (rounds, 1))
+    def importance(self, time_limit: float | None = None) -> Importance:
+        """The table's shape decides the rows and the repeats. A time limit may only cut them, and then says so."""
+        count = min(len(self.rows), rows_to_shuffle(self.fields))
+        repeats = min(rows_to_shuffle(self.fields) // count, defaults.IMPORTANCE_MAX_ROUNDS)
+        least = min(count, IMPORTANCE_LEAST_ROWS)
+        if time_limit is None or count * repeats == least:
+            return self._measure(count, repeats)
+        started = time.monotonic()
+        rough = self._measure(least, 1)
+        seconds = time.monotonic() - started
+        if seconds * (1 + count * repeats / least) <= time_limit:
+            return self._measure(count, repeats)
+        progress.warn(f"The time limit cut the importance to one shuffle of {least:,} rows.")
+        return rough
 
-    def error(outputs: np.ndarray) -> float:
-        return task.metric.as_error(task.score(y[repeated], outputs, weights[repeated]))
+    def _measure(self, count: int, repeats: int) -> Importance:
+        """Every column is shuffled in the same rows."""
+        rng = np.random.default_rng(0)
+        chosen = rng.permutation(len(self.rows))[:count]
+        repeated = np.tile(chosen, repeats)
+        y = self.y[repeated]
+        jackknife = self.jackknife[repeated]
+        intact_rows = self.rows[repeated]
+        intact_outputs = np.tile(self.model.predict(self.rows[chosen]), (repeats, 1))
+        intact_error, intact_influence = self._judge(y, intact_outputs, jackknife.weights)
 
-    intact_error = error(intact_outputs)
-    growth = np.zeros(len(fields.names))
-    for column in range(len(fields.names)):
-        donors = np.concatenate([rng.permutation(len(chosen)) for _ in range(rounds)])
-        changed, shuffled = _shuffle(intact_rows, fields, column, donors)
-        if len(changed):
-            outputs = intact_outputs.copy()
-            outputs[changed] = model.predict(shuffled)
-            growth[column] = error(outputs) - intact_error
-    return np.nan_to_num(growth)
+        growth = np.zeros(len(self.fields.names))
+        standard_errors = np.zeros(len(self.fields.names))
+        for column in range(len(self.fields.names)):
+            donors = np.concatenate([rng.permutation(count) for _ in range(repeats)])
+            changed, shuffled = _shuffle(intact_rows, self.fields, column, donors)
+            if len(changed):
+                outputs = intact_outputs.copy()
+                outputs[changed] = self.model.predict(shuffled)
+                error, influence = self._judge(y, outputs, jackknife.weights)
+                growth[column] = error - intact_error
+                standard_error = jackknife.standard_error(influence - intact_influence)
+                standard_errors[column] = math.nan if standard_error is None else standard_error
+        return Importance(self.fields.names, np.nan_to_num(growth), standard_errors, count, repeats)
+
+    def _judge(self, y: np.ndarray, outputs: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """The error, and each row's influence on the score."""
+        error = self.task.metric.as_error(self.task.score(y, outputs, weights))
+        return error, influence_on_score(self.task, y, outputs, weights)
 
 
-def _affordable_rows(model: Predictor, rows: Rows, order: np.ndarray, seconds: float) -> float:
-    """How many rows the model can predict in what is left of `seconds` after the trial."""
-    started = time.monotonic()
-    for _ in range(2):  # The first calls may fill caches.
-        model.predict(rows[order[:1]])
-    trial_started = time.monotonic()
-    model.predict(rows[np.resize(order, _TRIAL_ROWS)])
-    ended = time.monotonic()
-    rows_a_second = _TRIAL_ROWS / (ended - trial_started + 1e-9)
-    return (seconds - (ended - started)) * rows_a_second
+def rows_to_shuffle(fields: Fields) -> int:
+    """The most rows that one column is shuffled in, over all its repeats."""
+    affordable = min(IMPORTANCE_PREDICTIONS // len(fields.names), defaults.DIAGNOSTICS_MAX_ROWS)
+    return max(affordable, IMPORTANCE_LEAST_ROWS)
 
 
 def _shuffle(rows: Rows, fields: Fields, column: int, donors: np.ndarray) -> tuple[np.ndarray, Rows]:

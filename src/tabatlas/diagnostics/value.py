@@ -1,7 +1,6 @@
 """`Diagnostics`: what validation showed. It is saved with the model, so a report can be written without the table."""
 
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,19 +10,16 @@ from tabatlas.blend.ensemble import Blend
 from tabatlas.core.metrics import Metric
 from tabatlas.core.state import State
 from tabatlas.diagnostics import findings
-from tabatlas.diagnostics.importance import Importance, permutation_importance
+from tabatlas.diagnostics.charts import Charts, HeldOutSample
+from tabatlas.diagnostics.deferred import Deferred
+from tabatlas.diagnostics.importance import Importance, PermutationTest, rows_to_shuffle
 from tabatlas.diagnostics.leaderboard import LeaderboardRow
+from tabatlas.diagnostics.leaks import LeakSearch
+from tabatlas.diagnostics.standard_errors import Jackknife
 from tabatlas.learners.problem import Problem
 from tabatlas.model.fitted import FittedModel
 
-
-@dataclass(frozen=True)
-class HeldOutSample:
-    """Some held-out rows' coded targets, the blend's outputs for them, and their weights. The report draws these."""
-
-    y: np.ndarray
-    outputs: np.ndarray
-    weights: np.ndarray
+_LEADERBOARD_COLUMNS = ["model", "score", "weight", "seconds", "note", "standard_error"]
 
 
 @dataclass(frozen=True)
@@ -36,86 +32,115 @@ class Diagnostics:
         leaderboard: The blend first, and then the learners from the most accurate down.
         unseen_shares: For each column that has levels, the share of held-out rows whose level was unseen.
         level_cautions: A sentence for each category column that has few rows in each level.
+        remarks: Sentences from the fit that end the verdict.
+        fit_cautions: Sentences from the fit that are among the cautions.
     """
 
     metric: Metric = field(repr=False)
     validation: str
     training_rows: int
     leaderboard: tuple[LeaderboardRow, ...]
-    held_out: HeldOutSample = field(repr=False)
+    charts: Charts = field(repr=False)
     unseen_shares: np.ndarray = field(repr=False)
     level_cautions: tuple[str, ...] = field(repr=False)
-    importance: Importance = field(repr=False)
+    deferred_importance: Deferred[Importance] = field(repr=False)
+    deferred_leaks: Deferred[tuple[str, ...]] = field(repr=False)
+    remarks: tuple[str, ...] = field(repr=False)
+    fit_cautions: tuple[str, ...] = field(repr=False)
 
     @property
     def verdict(self) -> list[str]:
         """In plain words: how good the model is, and how that was found."""
-        return findings.verdict(self.leaderboard, self.metric, self.training_rows, self.validation)
+        return [*findings.verdict(self.leaderboard, self.metric, self.training_rows, self.validation), *self.remarks]
 
     @property
     def cautions(self) -> list[str]:
-        """Likely leaks of the target, and category columns with few rows a level."""
-        return [*findings.leaks(self.leaderboard, self.metric, self.importance.ranked()), *self.level_cautions]
+        """Likely leaks of the target, category columns with few rows a level, and what else the fit noticed."""
+        return [*self.deferred_leaks.get(), *self.level_cautions, *self.fit_cautions]
+
+    @property
+    def importance(self) -> Importance:
+        """Each column's importance on held-out rows. It is measured on first use."""
+        return self.deferred_importance.get()
 
     def leaderboard_table(self) -> pd.DataFrame:
         """The leaderboard as the estimators' `leaderboard_` gives it."""
-        return pd.DataFrame([row.state() for row in self.leaderboard]).astype({"score": float})
+        table = pd.DataFrame([row.state() for row in self.leaderboard], columns=_LEADERBOARD_COLUMNS)
+        return table.astype({"score": float, "standard_error": float})
 
     def state(self) -> State:
         return {
             "validation": self.validation,
             "training_rows": self.training_rows,
             "leaderboard": [row.state() for row in self.leaderboard],
-            "held_out": {"y": self.held_out.y, "outputs": self.held_out.outputs, "weights": self.held_out.weights},
+            "charts": self.charts.state(),
             "unseen_shares": self.unseen_shares,
-            "importance": self.importance.values(),
+            "importance": self.importance.state(),
+            "leaks": list(self.deferred_leaks.get()),
+            "remarks": list(self.remarks),
+            "cautions": list(self.fit_cautions),
         }
 
     @classmethod
     def restore(cls, state: State, model: FittedModel) -> "Diagnostics":
-        sample = state["held_out"]
         return cls(
             metric=model.task.metric,
             validation=state["validation"],
             training_rows=state["training_rows"],
             leaderboard=tuple(LeaderboardRow.restore(row) for row in state["leaderboard"]),
-            held_out=HeldOutSample(sample["y"], sample["outputs"], sample["weights"]),
+            charts=Charts.restore(state["charts"]),
             unseen_shares=state["unseen_shares"],
             level_cautions=findings.sparse_levels(model, state["unseen_shares"]),
-            importance=Importance(model.encoder.fields.names, state["importance"]),
+            deferred_importance=Deferred(Importance.restore(state["importance"], model.encoder.fields.names)),
+            deferred_leaks=Deferred(tuple(state["leaks"])),
+            remarks=tuple(state["remarks"]),
+            fit_cautions=tuple(state["cautions"]),
         )
 
 
 def diagnose(
-    model: FittedModel, problem: Problem, blend: Blend, leaderboard: tuple[LeaderboardRow, ...]
+    model: FittedModel,
+    problem: Problem,
+    blend: Blend,
+    leaderboard: tuple[LeaderboardRow, ...],
+    remarks: tuple[str, ...] = (),
+    cautions: tuple[str, ...] = (),
 ) -> Diagnostics:
-    """Gather what the held-out predictions show."""
+    """Gather what the held-out predictions show. `remarks` end the verdict, and `cautions` end the cautions."""
     rng = np.random.default_rng(problem.seed)
-    size = min(defaults.DIAGNOSTICS_MAX_ROWS, defaults.DIAGNOSTICS_MAX_OUTPUTS // problem.task.outputs)
-    sample = rng.permutation(len(blend.held_out))[:size]
-    rows = problem.validation.held_out[sample]
-    held_out = HeldOutSample(problem.y[rows], blend.held_out[sample].astype(np.float32), problem.weights[rows])
-
-    # The last split's fold models have not seen these rows.
-    unseen_by_fold_model = rng.permutation(problem.splits[-1].valid)[: defaults.DIAGNOSTICS_MAX_ROWS]
-    measure_importance = partial(
-        permutation_importance,
-        blend.fold_model,
-        problem.task,
-        problem.fields,
-        problem.rows[unseen_by_fold_model],
-        problem.y[unseen_by_fold_model],
-        problem.weights[unseen_by_fold_model],
-        defaults.IMPORTANCE_SECONDS,
-    )
     unseen_shares = model.unseen_rows / len(blend.held_out)
     return Diagnostics(
         metric=problem.task.metric,
         validation=problem.validation.description,
         training_rows=problem.n_rows,
         leaderboard=leaderboard,
-        held_out=held_out,
+        charts=Charts.of(problem.task, _held_out_sample(problem, blend, rng), problem.y, problem.keep_rows),
         unseen_shares=unseen_shares,
         level_cautions=findings.sparse_levels(model, unseen_shares),
-        importance=Importance(problem.fields.names, measure_importance),
+        deferred_importance=_deferred_importance(problem, blend, rng),
+        deferred_leaks=Deferred(LeakSearch.of(problem).cautions),
+        remarks=remarks,
+        fit_cautions=cautions,
     )
+
+
+def _held_out_sample(problem: Problem, blend: Blend, rng: np.random.Generator) -> HeldOutSample:
+    """A row that was held out several times is taken once."""
+    size = min(defaults.DIAGNOSTICS_MAX_ROWS, defaults.DIAGNOSTICS_MAX_OUTPUTS // problem.task.outputs)
+    shuffled = rng.permutation(len(blend.held_out))[:size]
+    _, first_places = np.unique(problem.validation.held_out[shuffled], return_index=True)
+    sample = shuffled[np.sort(first_places)]
+    rows = problem.validation.held_out[sample]
+    return HeldOutSample(problem.y[rows], blend.held_out[sample], problem.weights[rows], problem.validation.units[rows])
+
+
+def _deferred_importance(problem: Problem, blend: Blend, rng: np.random.Generator) -> Deferred[Importance]:
+    """It is measured on the last split's fold models, with rows that they have not seen."""
+    rows = rng.permutation(problem.splits[-1].valid)[: rows_to_shuffle(problem.fields)]
+    if not problem.keep_rows and len(rows) < defaults.PRIVACY_MIN_ROWS:
+        return Deferred(Importance.unmeasured(problem.fields.names))
+    jackknife = Jackknife.of(problem.validation, rows, problem.weights[rows])
+    test = PermutationTest(
+        blend.fold_model, problem.task, problem.fields, problem.rows[rows], problem.y[rows], jackknife
+    )
+    return Deferred(test.importance)

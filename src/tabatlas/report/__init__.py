@@ -21,7 +21,7 @@ def write_report(model: Any, path: str | os.PathLike[str]) -> None:
         model: A fitted `AtlasClassifier` or `AtlasRegressor`.
         path: Where to write the page.
     """
-    from tabatlas.core.metrics import figure
+    from tabatlas.core.metrics import counted, figure
     from tabatlas.report.facts import gather_facts  # Slow to import, and the explorer wants only the assets.
 
     if not hasattr(model, "diagnostics_"):
@@ -31,6 +31,7 @@ def write_report(model: Any, path: str | os.PathLike[str]) -> None:
     )
     environment.globals["asset"] = lambda name: Markup((ASSETS / name).read_text(encoding="utf-8"))
     environment.filters["figure"] = figure
+    environment.filters["counted"] = counted
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = environment.get_template("report.html").render(gather_facts(model.model_, model.diagnostics_))
     with replacing(path) as stream:

@@ -6,7 +6,11 @@ Each function goes from one format to the next, and is never changed once that f
 import re
 from collections.abc import Callable
 
+import numpy as np
+
 from tabatlas.core.state import State
+from tabatlas.core.task import Task
+from tabatlas.diagnostics.charts import Charts, HeldOutSample
 
 
 def migrate(state: State, from_format: int) -> State:
@@ -93,4 +97,52 @@ def _scheme_from_description(description: str, column_names: list[str | int]) ->
     }
 
 
-_MIGRATIONS: dict[int, Callable[[State], State]] = {1: _from_1_to_2, 2: _from_2_to_3}
+def _from_3_to_4(state: State) -> State:
+    """Format 4 gives the scores standard errors, and saves leaks, and charts in place of held-out rows."""
+    if not state["estimator"].startswith("atlas"):
+        return state
+    return state | {"diagnostics": _diagnostics_from_3_to_4(state)}
+
+
+def _diagnostics_from_3_to_4(state: State) -> State:
+    """Format 3 knew no standard errors, nor how many rows its importance rested on."""
+    saved = state["diagnostics"]
+    task = Task.restore(state["task"])
+    unknown = {"standard_error": None, "gap_error": None, "cut_short": False}
+    return {
+        "validation": saved["validation"],
+        "training_rows": saved["training_rows"],
+        "leaderboard": [row | unknown for row in saved["leaderboard"]],
+        "charts": _charts_from_sample(saved["held_out"], task),
+        "unseen_shares": saved["unseen_shares"],
+        "importance": {"values": saved["importance"], "standard_errors": None, "rows": None, "repeats": None},
+        "leaks": _leaks_from_importance(state, task),
+        "remarks": [],
+        "cautions": [],
+    }
+
+
+def _charts_from_sample(saved: State, task: Task) -> State:
+    """The sample is all that tells which classes are rare."""
+    sample = HeldOutSample(saved["y"], saved["outputs"], saved["weights"], units=np.arange(len(saved["y"])))
+    return Charts.of(task, sample, saved["y"], keep_rows=True).state()
+
+
+def _leaks_from_importance(state: State, task: Task) -> list[str]:
+    """Format 3 named a column that removed nine tenths of the baseline's error, and mattered ten times any other."""
+    saved = state["diagnostics"]
+    scores = {row["model"]: row["score"] for row in saved["leaderboard"]}
+    if len(saved["importance"]) < 2 or scores.get("blend") is None or scores.get("average") is None:
+        return []
+    second, first = np.sort(saved["importance"])[-2:]
+    small_error = 0.1 * task.metric.as_error(scores["average"])
+    if not (second < 0.1 * first and task.metric.as_error(scores["blend"]) < small_error < first):
+        return []
+    names = [column["name"] for column in state["encoder"]["schema"] if column["kind"] != "ignore"]
+    return [
+        f"{names[saved['importance'].argmax()]!r} may leak the target: it predicts it almost perfectly, and by itself. "
+        "If it is not known at the time of predicting, ignore it and fit again."
+    ]
+
+
+_MIGRATIONS: dict[int, Callable[[State], State]] = {1: _from_1_to_2, 2: _from_2_to_3, 3: _from_3_to_4}

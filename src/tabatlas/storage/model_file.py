@@ -23,7 +23,7 @@ from tabatlas.core.machine import memory_shortage
 from tabatlas.core.state import State
 from tabatlas.storage.migrations import migrate
 
-FORMAT = 3
+FORMAT = 4
 _DOCUMENT = "model.json"
 _ARRAYS = "arrays.safetensors"
 _CHECKSUMS = "sha256.json"

@@ -21,7 +21,7 @@ function drawSquare(id, [xName, yName], [low, high], series, legend = false) {
 }
 
 if (facts.scatter) {
-  const values = facts.scatter.flat();
+  const values = facts.scatter.length ? facts.scatter.flat() : [0, 1];
   const points = { type: "scatter", data: facts.scatter, symbolSize: 4, itemStyle: { opacity: 0.4 }, silent: true };
   drawSquare("scatter", ["Predicted", "Actual"], [Math.min(...values), Math.max(...values)], [points]);
 } else {

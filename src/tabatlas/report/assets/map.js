@@ -79,7 +79,7 @@ function showMap(chart, map) {
     part("matches").replaceChildren(...matches.slice(0, 20).map((level) => element("option", map.labels[level])));
     if (matches.length) return choose(folded.includes(wanted) ? folded.indexOf(wanted) : matches[0]);
     part("chosen").textContent = "No such level";
-    part("about").textContent = "";
+    part("about").textContent = map.rare ? `Levels with fewer than ${map.leastRows} rows are not on this page.` : "";
     part("neighbours").replaceChildren();
   };
   chart.off("click");
@@ -87,7 +87,8 @@ function showMap(chart, map) {
   part("low").textContent = signed(-reach);
   part("high").textContent = signed(reach);
   const shown = map.labels.length < map.levels ? `The commonest ${map.labels.length.toLocaleString("en")} of ` : "";
-  part("caption").textContent = `${shown}${map.levels.toLocaleString("en")} levels, coloured by their effect on ${map.unit}. `
+  const rare = map.rare ? `The map leaves out ${map.rare.toLocaleString("en")} with fewer than ${map.leastRows} rows. ` : "";
+  part("caption").textContent = `${shown}${map.levels.toLocaleString("en")} levels, coloured by their effect on ${map.unit}. ${rare}`
     + `${figure(100 * map.unseen)}% of held-out rows had an unseen level. Click a point; hold Ctrl and scroll, or pinch, to zoom.`;
   choose(0);
 }
