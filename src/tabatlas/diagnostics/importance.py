@@ -81,7 +81,7 @@ class PermutationTest:
     def importance(self, time_limit: float | None = None) -> Importance:
         """The table's shape decides the rows and the repeats. A time limit may only cut them, and then says so."""
         count = min(len(self.rows), rows_to_shuffle(self.fields))
-        repeats = min(rows_to_shuffle(self.fields) // count, defaults.IMPORTANCE_MAX_ROUNDS)
+        repeats = min(math.ceil(rows_to_shuffle(self.fields) / count), defaults.IMPORTANCE_MAX_ROUNDS)
         least = min(count, IMPORTANCE_LEAST_ROWS)
         if time_limit is None or count * repeats == least:
             return self._measure(count, repeats)
@@ -125,7 +125,7 @@ class PermutationTest:
 
 
 def rows_to_shuffle(fields: Fields) -> int:
-    """The most rows that one column is shuffled in, over all its repeats."""
+    """The rows that one column is shuffled in. Where there are fewer, repeats make up for them."""
     affordable = min(IMPORTANCE_PREDICTIONS // len(fields.names), defaults.DIAGNOSTICS_MAX_ROWS)
     return max(affordable, IMPORTANCE_LEAST_ROWS)
 

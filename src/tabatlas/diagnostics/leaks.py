@@ -19,6 +19,8 @@ LEAK_MAX_LEVELS = 50
 """The most levels that may restate the target, or twice the classes. More would take ids for leaks."""
 LEAK_UNITS_A_LEVEL = 5
 """Independent rows that such levels need on average. Fewer find more in small tables, with more false alarms."""
+LEAK_COMMONEST_RATIO = 3
+"""Times as common as the next that a value must be to stand for "none", with the same trade."""
 LEAK_FILLED_SHARE = 0.25
 """Share of the rows in which a number must be given to be judged. Lower finds more, with more false alarms."""
 LEAK_NUMBER_UNEXPLAINED = 0.025
@@ -36,7 +38,7 @@ LEAK_PAIR_CANDIDATES = 10
 
 _CLOSELY = "it predicts it almost perfectly, and by itself"
 _AS_BANDS = "its values stand for ranges of the target"
-_AS_CLASS = "it tells almost perfectly, and by itself, which rows are of some class"
+_AS_CLASS = "by itself, it tells almost perfectly which rows belong to a class"
 _BY_GAPS = "whether it is missing gives the target away"
 
 
@@ -100,15 +102,16 @@ class LeakSearch:
         most_levels = min(max(LEAK_MAX_LEVELS, 2 * self.task.outputs), independent_rows // LEAK_UNITS_A_LEVEL)
         if most_levels < 2:
             return
+        # A measurement with a few dozen values may tell classes apart honestly, and is not taken for a code.
+        most_values = most_levels if self.task.is_regression else min(most_levels, 2 * self.task.outputs)
         for number_field, values in zip(self.fields.numbers, self.rows.numbers.T, strict=True):
             yield number_field.source, self._as_number(values)
             if number_field.role != "calendar":
-                yield number_field.source, self._as_labels(self._labels_of(values), most_levels)
+                yield number_field.source, self._as_labels(values, most_values)
             yield number_field.source, self._by_gaps(np.isnan(values))
         for code_field, codes in zip(self.fields.codes, self.rows.codes.T, strict=True):
             if not code_field.also_number:
                 yield code_field.source, self._as_labels(codes, most_levels)
-                yield code_field.source, self._as_labels(_is_commonest(codes), most_levels)
 
     def _as_number(self, values: np.ndarray) -> str | None:
         is_given = ~np.isnan(values)
@@ -120,14 +123,9 @@ class LeakSearch:
             leaks = association.overlap(self.target[is_given], values[is_given]) < LEAK_OVERLAP
         return _CLOSELY if leaks and not self._names_series(values) else None
 
-    def _labels_of(self, values: np.ndarray) -> np.ndarray:
-        """A number with few values is a code. In any other, one value such as 0 may stand for "none"."""
-        distinct, codes = np.unique(values, return_inverse=True)
-        most_values = LEAK_MAX_LEVELS if self.task.is_regression else 2 * self.task.outputs
-        return codes if len(distinct) <= most_values else _is_commonest(codes)
-
-    def _as_labels(self, labels: np.ndarray, most_levels: int) -> str | None:
-        if np.count_nonzero(np.bincount(labels)) > most_levels:
+    def _as_labels(self, values: np.ndarray, most_levels: int) -> str | None:
+        labels = _few_labels(values, most_levels)
+        if labels is None:
             return None
         if self.task.is_regression:
             reason = _AS_BANDS
@@ -138,7 +136,7 @@ class LeakSearch:
             marks_a_class = association.least_unexplained(self.target, labels) < LEAK_LABEL_UNEXPLAINED
             groups_the_classes = association.unexplained(labels, self.target) < LEAK_OVERLAP
             leaks = marks_a_class or groups_the_classes
-        return reason if leaks and not self._names_series(labels) else None
+        return reason if leaks and not self._names_series(values) else None
 
     def _by_gaps(self, is_missing: np.ndarray) -> str | None:
         if not is_missing.any():
@@ -175,8 +173,15 @@ class LeakSearch:
         ]
 
 
-def _is_commonest(codes: np.ndarray) -> np.ndarray:
-    return (codes == np.bincount(codes).argmax()).astype(np.int64)
+def _few_labels(values: np.ndarray, most_levels: int) -> np.ndarray | None:
+    """The values as labels. Among too many, one that is far the commonest may stand for "none", against the rest."""
+    _, labels, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(counts) <= most_levels:
+        return labels
+    second, first = np.sort(counts)[-2:]
+    if first < LEAK_COMMONEST_RATIO * second:
+        return None
+    return (labels == counts.argmax()).astype(np.int64)
 
 
 def _restate_together(first: np.ndarray, second: np.ndarray, target: np.ndarray) -> bool:

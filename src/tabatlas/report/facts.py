@@ -123,13 +123,10 @@ def _is_worth_a_map(model: FittedModel, index: int) -> bool:
     return min(levels.count, len(_named_levels(model, index))) >= _FEWEST_MAPPED_LEVELS
 
 
-def _rare_levels(model: FittedModel) -> dict[str, int]:
+def _rare_levels(model: FittedModel) -> list[int]:
     """For each column that has any, how many levels have too few rows to be named."""
-    counts = {
-        str(column.name): int(np.count_nonzero(_level_rows(model, index) < defaults.PRIVACY_MIN_ROWS))
-        for index, column in model.maps.columns.items()
-    }
-    return {name: count for name, count in counts.items() if count}
+    counts = [len(_level_rows(model, index)) - len(_named_levels(model, index)) for index in model.maps.columns]
+    return [count for count in counts if count]
 
 
 def _map(model: FittedModel, index: int, unseen_share: float, class_names: list[str]) -> dict[str, Any]:
