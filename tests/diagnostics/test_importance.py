@@ -35,7 +35,7 @@ def test_the_standard_error_is_the_spread_over_samples():
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns", "expected"), [(100, 2, (100, 5)), (3000, 10, (2000, 1)), (900, 90, (300, 1))]
+    ("rows", "columns", "expected"), [(100, 2, (100, 5)), (3000, 10, (1200, 1)), (900, 90, (300, 1))]
 )
 def test_the_tables_shape_decides_the_rows_and_the_repeats(rows, columns, expected):
     importance = on_new_rows(rows, columns).importance()

@@ -17,7 +17,7 @@ from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.base import Predictor
 
 # For defaults.py
-IMPORTANCE_PREDICTIONS = 20_000
+IMPORTANCE_PREDICTIONS = 12_000
 """Shuffled rows that are predicted, over all the columns and repeats. More are steadier; fewer are faster."""
 IMPORTANCE_LEAST_ROWS = 300
 """Rows that each column is shuffled in, however many columns there are, with the same trade."""
@@ -81,7 +81,7 @@ class PermutationTest:
     def importance(self, time_limit: float | None = None) -> Importance:
         """The table's shape decides the rows and the repeats. A time limit may only cut them, and then says so."""
         count = min(len(self.rows), rows_to_shuffle(self.fields))
-        repeats = min(math.ceil(rows_to_shuffle(self.fields) / count), defaults.IMPORTANCE_MAX_ROUNDS)
+        repeats = min(rows_to_shuffle(self.fields) // count, defaults.IMPORTANCE_MAX_ROUNDS)
         least = min(count, IMPORTANCE_LEAST_ROWS)
         if time_limit is None or count * repeats == least:
             return self._measure(count, repeats)
