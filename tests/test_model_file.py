@@ -117,7 +117,7 @@ def rewritten(path, change, sums):
     return other
 
 
-@pytest.mark.parametrize(("old", "new"), [(b'"weight": 1.0', b'"weight": 0.5'), (b'"format": 3', b'"format": 1')])
+@pytest.mark.parametrize(("old", "new"), [(b'"weight": 1.0', b'"weight": 0.5'), (b'"format": 4', b'"format": 1')])
 def test_an_edited_file_is_refused(saved, old, new):
     def edit(entries):
         entries["model.json"] = entries["model.json"].replace(old, new)

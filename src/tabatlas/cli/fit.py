@@ -162,7 +162,7 @@ def _summarise(model: Any, rows: int, regression: bool, output: Path, as_json: b
         }
         print_json(about | {"leaderboard": records(model.leaderboard_), "schema": records(model.schema_)})
     else:
-        formats = {model.metric_: "score", "weight": ".2f", "seconds": ".1f"}
+        formats = {model.metric_: "score", "weight": ".2f", "seconds": ".1f", "standard_error": "error"}
         print_table(model.leaderboard_.rename(columns={"score": model.metric_}), formats)
     for line in *model.verdict_, *model.cautions_, f"Saved {output}.":
         say(line)

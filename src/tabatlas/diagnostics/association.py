@@ -5,11 +5,9 @@ Labels are whole numbers from 0.
 """
 
 import numpy as np
+from tabatlas import defaults
 import pandas as pd
 
-# For defaults.py
-LEAK_LEAST_ROWS = 10
-"""Rows that must lie outside the commonest value for a likeness to count. Fewer find more, some of it by chance."""
 
 
 def unexplained_by_line(values: np.ndarray, target: np.ndarray) -> float:
@@ -58,7 +56,7 @@ def unexplained(labels: np.ndarray, given: np.ndarray) -> float:
 def least_unexplained(labels: np.ndarray, given: np.ndarray) -> float:
     """The same, for the one label against the rest that `given` tells best."""
     counts, left, whole = _variances(labels, given)
-    is_judged = np.minimum(counts, len(labels) - counts) >= LEAK_LEAST_ROWS
+    is_judged = np.minimum(counts, len(labels) - counts) >= defaults.LEAK_LEAST_ROWS
     return float(np.min(left[is_judged] / whole[is_judged], initial=1.0))
 
 
@@ -78,7 +76,7 @@ def best_pairs(numbers: np.ndarray, target: np.ndarray, count: int) -> list[tupl
 
 def left_by_least_squares(columns: list[np.ndarray], target: np.ndarray) -> float:
     """The share of the target's mean absolute deviation that a linear fit leaves."""
-    if len(np.unique(target)) < LEAK_LEAST_ROWS:
+    if len(np.unique(target)) < defaults.LEAK_LEAST_ROWS:
         return 1.0
     inputs = _standardised(np.column_stack(columns))
     deviations = _standardised(target)
@@ -102,7 +100,7 @@ def _renumbered(labels: np.ndarray) -> np.ndarray:
 
 
 def _are_mixed(counts: np.ndarray) -> bool:
-    return bool(counts.sum() - counts.max() >= LEAK_LEAST_ROWS)
+    return bool(counts.sum() - counts.max() >= defaults.LEAK_LEAST_ROWS)
 
 
 def _varies(values: np.ndarray) -> bool:

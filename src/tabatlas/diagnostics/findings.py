@@ -8,9 +8,6 @@ from tabatlas.diagnostics.leaderboard import BLEND, LeaderboardRow
 from tabatlas.learners.entries import BASELINE, TREES
 from tabatlas.model.fitted import FittedModel
 
-# For defaults.py
-VERDICT_GAP_ERRORS = 2
-"""Standard errors of the paired gap that a win must exceed. Higher claims fewer lucky wins, and fewer true ones."""
 
 
 def verdict(leaderboard: tuple[LeaderboardRow, ...], metric: Metric, rows: int, validation: str) -> list[str]:
@@ -73,7 +70,7 @@ def _differ(blend: LeaderboardRow, other: LeaderboardRow, metric: Metric) -> boo
     if blend.standard_error is None or other.standard_error is None or other.gap_error is None:
         return False
     gap = abs(_error(blend, metric) - _error(other, metric))
-    return gap > max(blend.standard_error, other.standard_error, VERDICT_GAP_ERRORS * other.gap_error)
+    return gap > max(blend.standard_error, other.standard_error, defaults.VERDICT_GAP_ERRORS * other.gap_error)
 
 
 def _error(row: LeaderboardRow, metric: Metric) -> float:

@@ -16,11 +16,6 @@ from tabatlas.diagnostics.standard_errors import Jackknife, influence_on_score
 from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.base import Predictor
 
-# For defaults.py
-IMPORTANCE_PREDICTIONS = 12_000
-"""Shuffled rows that are predicted, over all the columns and repeats. More are steadier; fewer are faster."""
-IMPORTANCE_LEAST_ROWS = 300
-"""Rows that each column is shuffled in, however many columns there are, with the same trade."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +77,7 @@ class PermutationTest:
         """The table's shape decides the rows and the repeats. A time limit may only cut them, and then says so."""
         count = min(len(self.rows), rows_to_shuffle(self.fields))
         repeats = min(rows_to_shuffle(self.fields) // count, defaults.IMPORTANCE_MAX_ROUNDS)
-        least = min(count, IMPORTANCE_LEAST_ROWS)
+        least = min(count, defaults.IMPORTANCE_LEAST_ROWS)
         if time_limit is None or count * repeats == least:
             return self._measure(count, repeats)
         started = time.monotonic()
@@ -126,8 +121,8 @@ class PermutationTest:
 
 def rows_to_shuffle(fields: Fields) -> int:
     """The rows that one column is shuffled in. Where there are fewer, repeats make up for them."""
-    affordable = min(IMPORTANCE_PREDICTIONS // len(fields.names), defaults.DIAGNOSTICS_MAX_ROWS)
-    return max(affordable, IMPORTANCE_LEAST_ROWS)
+    affordable = min(defaults.IMPORTANCE_PREDICTIONS // len(fields.names), defaults.DIAGNOSTICS_MAX_ROWS)
+    return max(affordable, defaults.IMPORTANCE_LEAST_ROWS)
 
 
 def _shuffle(rows: Rows, fields: Fields, column: int, donors: np.ndarray) -> tuple[np.ndarray, Rows]:

@@ -5,36 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tabatlas import defaults
 from tabatlas.core.task import Task
 from tabatlas.diagnostics import association
 from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.problem import Problem
 
-# For defaults.py
-LEAK_SAMPLE_ROWS = (1000, 20_000)
-"""Bounds on the rows that are searched for leaks. More find the leaks of rarer classes; fewer are faster."""
-LEAK_SAMPLE_CELLS = 1_000_000
-"""Rows times inputs that are searched, within those bounds, with the same trade."""
-LEAK_MAX_LEVELS = 50
-"""The most levels that may restate the target, or twice the classes. More would take ids for leaks."""
-LEAK_UNITS_A_LEVEL = 5
-"""Independent rows that such levels need on average. Fewer find more in small tables, with more false alarms."""
-LEAK_COMMONEST_RATIO = 3
-"""Times as common as the next that a value must be to stand for "none", with the same trade."""
-LEAK_FILLED_SHARE = 0.25
-"""Share of the rows in which a number must be given to be judged. Lower finds more, with more false alarms."""
-LEAK_NUMBER_UNEXPLAINED = 0.025
-"""Share of a numeric target's variance that a leaking number may leave. Higher finds more, with more false alarms."""
-LEAK_LABEL_UNEXPLAINED = 0.2
-"""Share of one class's variance that a leaking label may leave, with the same trade."""
-LEAK_MISSING_UNEXPLAINED = 0.5
-"""The same for whether a cell is missing, which seldom tells much in an honest column."""
-LEAK_OVERLAP = 0.05
-"""How far bands that were cut from a number may overlap, as a share of chance, with the same trade."""
-LEAK_PAIR_UNEXPLAINED = 0.005
-"""Share of the target's mean deviation that a sum or product of two columns may leave, with the same trade."""
-LEAK_PAIR_CANDIDATES = 10
-"""The best pairs by a linear fit, which are tried as sums and products. More find more; fewer are faster."""
 
 _CLOSELY = "it predicts it almost perfectly, and by itself"
 _AS_BANDS = "its values stand for ranges of the target"
@@ -62,7 +38,7 @@ class LeakSearch:
 
     @classmethod
     def of(cls, problem: Problem) -> "LeakSearch":
-        size = min(problem.n_rows, int(np.clip(LEAK_SAMPLE_CELLS // problem.n_inputs, *LEAK_SAMPLE_ROWS)))
+        size = min(problem.n_rows, int(np.clip(defaults.LEAK_SAMPLE_CELLS // problem.n_inputs, *defaults.LEAK_SAMPLE_ROWS)))
         sample = np.random.default_rng(problem.seed).choice(problem.n_rows, size, replace=False)
         task = problem.task
         scheme = problem.validation.scheme
@@ -99,7 +75,7 @@ class LeakSearch:
     def _reasons(self) -> Iterator[tuple[int, str | None]]:
         """For each way to read each column, how that restates the target, if it does."""
         independent_rows = len(self.target) if self.is_forecast else len(np.unique(self.units))
-        most_levels = min(max(LEAK_MAX_LEVELS, 2 * self.task.outputs), independent_rows // LEAK_UNITS_A_LEVEL)
+        most_levels = min(max(defaults.LEAK_MAX_LEVELS, 2 * self.task.outputs), independent_rows // defaults.LEAK_UNITS_A_LEVEL)
         if most_levels < 2:
             return
         # A measurement with a few dozen values may tell classes apart honestly, and is not taken for a code.
@@ -115,12 +91,12 @@ class LeakSearch:
 
     def _as_number(self, values: np.ndarray) -> str | None:
         is_given = ~np.isnan(values)
-        if is_given.mean() < LEAK_FILLED_SHARE:
+        if is_given.mean() < defaults.LEAK_FILLED_SHARE:
             return None
         if self.task.is_regression:
-            leaks = association.unexplained_by_line(values[is_given], self.target[is_given]) < LEAK_NUMBER_UNEXPLAINED
+            leaks = association.unexplained_by_line(values[is_given], self.target[is_given]) < defaults.LEAK_NUMBER_UNEXPLAINED
         else:
-            leaks = association.overlap(self.target[is_given], values[is_given]) < LEAK_OVERLAP
+            leaks = association.overlap(self.target[is_given], values[is_given]) < defaults.LEAK_OVERLAP
         return _CLOSELY if leaks and not self._names_series(values) else None
 
     def _as_labels(self, values: np.ndarray, most_levels: int) -> str | None:
@@ -129,12 +105,12 @@ class LeakSearch:
             return None
         if self.task.is_regression:
             reason = _AS_BANDS
-            are_bands = association.overlap(labels, self.target) < LEAK_OVERLAP
+            are_bands = association.overlap(labels, self.target) < defaults.LEAK_OVERLAP
             leaks = are_bands and association.bands_touch(labels, self.target)
         else:
             reason = _AS_CLASS
-            marks_a_class = association.least_unexplained(self.target, labels) < LEAK_LABEL_UNEXPLAINED
-            groups_the_classes = association.unexplained(labels, self.target) < LEAK_OVERLAP
+            marks_a_class = association.least_unexplained(self.target, labels) < defaults.LEAK_LABEL_UNEXPLAINED
+            groups_the_classes = association.unexplained(labels, self.target) < defaults.LEAK_OVERLAP
             leaks = marks_a_class or groups_the_classes
         return reason if leaks and not self._names_series(values) else None
 
@@ -143,9 +119,9 @@ class LeakSearch:
             return None
         labels = is_missing.astype(np.int64)
         if self.task.is_regression:
-            leaks = association.overlap(labels, self.target) < LEAK_OVERLAP
+            leaks = association.overlap(labels, self.target) < defaults.LEAK_OVERLAP
         else:
-            leaks = association.least_unexplained(self.target, labels) < LEAK_MISSING_UNEXPLAINED
+            leaks = association.least_unexplained(self.target, labels) < defaults.LEAK_MISSING_UNEXPLAINED
         return _BY_GAPS if leaks else None
 
     def _names_series(self, values: np.ndarray) -> bool:
@@ -153,7 +129,7 @@ class LeakSearch:
         moments = len(np.unique(self.units))
         if not self.is_forecast or moments == len(values):
             return False
-        comes_back = len(np.unique(values)) * LEAK_UNITS_A_LEVEL <= len(values)
+        comes_back = len(np.unique(values)) * defaults.LEAK_UNITS_A_LEVEL <= len(values)
         return comes_back and len(np.unique(np.column_stack([self.units, values]), axis=0)) == len(values)
 
     def _pairs(self) -> list[tuple[int, int]]:
@@ -168,7 +144,7 @@ class LeakSearch:
         target = self.target[is_ordinary]
         return [
             (sources[first], sources[second])
-            for first, second in association.best_pairs(numbers, target, LEAK_PAIR_CANDIDATES)
+            for first, second in association.best_pairs(numbers, target, defaults.LEAK_PAIR_CANDIDATES)
             if _restate_together(numbers[:, first], numbers[:, second], target)
         ]
 
@@ -179,7 +155,7 @@ def _few_labels(values: np.ndarray, most_levels: int) -> np.ndarray | None:
     if len(counts) <= most_levels:
         return labels
     second, first = np.sort(counts)[-2:]
-    if first < LEAK_COMMONEST_RATIO * second:
+    if first < defaults.LEAK_COMMONEST_RATIO * second:
         return None
     return (labels == counts.argmax()).astype(np.int64)
 
@@ -187,9 +163,9 @@ def _few_labels(values: np.ndarray, most_levels: int) -> np.ndarray | None:
 def _restate_together(first: np.ndarray, second: np.ndarray, target: np.ndarray) -> bool:
     """A column that is enough by itself makes no pair with every other."""
     is_given = ~np.isnan(first + second)
-    if is_given.mean() < LEAK_FILLED_SHARE:
+    if is_given.mean() < defaults.LEAK_FILLED_SHARE:
         return False
     first, second, target = first[is_given], second[is_given], target[is_given]
     together = association.left_by_least_squares([first, second, first * second], target)
     alone = min(association.left_by_least_squares([values], target) for values in (first, second))
-    return together < LEAK_PAIR_UNEXPLAINED and alone > 2 * LEAK_PAIR_UNEXPLAINED
+    return together < defaults.LEAK_PAIR_UNEXPLAINED and alone > 2 * defaults.LEAK_PAIR_UNEXPLAINED

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tabatlas import defaults
 from tabatlas.core.task import Task
 from tabatlas.validation.value import Validation
 
-# For defaults.py
-STANDARD_ERROR_TIME_RUNS = 6
-"""Runs of moments that a forecast's held-out rows are cut into. More are steadier; fewer allow for slower drift."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Jackknife:
         """For these `rows` of the table, whose weights these are."""
         _, units = np.unique(validation.units[rows], return_inverse=True)
         if validation.scheme.is_forecast:  # Neighbouring moments err alike.
-            units = units * STANDARD_ERROR_TIME_RUNS // (units.max() + 1)
+            units = units * defaults.STANDARD_ERROR_TIME_RUNS // (units.max() + 1)
         return cls(weights, rows, units)
 
     @classmethod

@@ -6,7 +6,6 @@ from dataclasses import replace
 from html import escape
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
@@ -18,7 +17,8 @@ from tabatlas.core.machine import thread_count
 from tabatlas.core.metrics import figure
 from tabatlas.core.runtime import Runtime, check_checkpoint
 from tabatlas.core.state import State
-from tabatlas.diagnostics.importance import Importance, permutation_importance
+from tabatlas.diagnostics.importance import PermutationTest
+from tabatlas.diagnostics.standard_errors import Jackknife
 from tabatlas.diagnostics.value import Diagnostics
 from tabatlas.estimators.base import Classifies, Regresses, TableEstimator
 from tabatlas.estimators.held_out import as_folds, is_splitter, splitter_splits, with_eval_set
@@ -191,28 +191,33 @@ class AtlasEstimator(TableEstimator):
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(self.model_.column_masks(frame), index, list(self.model_.encoder.fields.names))
 
-    def importance(self, X: Any = None, y: Any = None, *, time_limit: float = 10) -> pd.Series:
+    def importance(
+        self, X: Any = None, y: Any = None, *, time_limit: float | None = None, with_error: bool = False
+    ) -> pd.Series | pd.DataFrame:
         """Measure how much worse `metric_` gets when each column is shuffled.
+
+        The table's shape decides how many rows and shuffles are used, so the same call gives the same numbers.
 
         Args:
             X: Rows that the model has not learned from. Without any, the rows held out at fit are used.
             y: Their targets.
-            time_limit: Roughly how many seconds to spend on `X`. A slow model is measured on a sample of the rows.
+            time_limit: Seconds to spend on `X`. If they are too few, a smaller sample is used, and a warning says so.
+            with_error: Whether to return each number's standard error too.
 
         Returns:
-            A number for each column that the model uses, with the most important first.
+            A number for each column that the model uses, with the most important first. With `with_error`, a table
+                with the columns `importance` and `standard_error`.
         """
         check_is_fitted(self)
-        if X is None:
-            return self.diagnostics_.importance.ranked()
+        importance = self.diagnostics_.importance if X is None else self._test_on(X, y).importance(time_limit)
+        return importance.table() if with_error else importance.ranked()
+
+    def _test_on(self, X: Any, y: Any) -> PermutationTest:
         model = self.model_
-        fields = model.encoder.fields
         rows = model.encoder(self._frame(X))
         target = model.task.encode(as_target(y, len(rows), model.task.is_regression))
-        values = permutation_importance(
-            model.ensemble, model.task, fields, rows, target, np.ones(len(rows)), time_limit
-        )
-        return Importance(fields.names, values).ranked()
+        jackknife = Jackknife.of_independent_rows(len(rows))
+        return PermutationTest(model.ensemble, model.task, model.encoder.fields, rows, target, jackknife)
 
     @property
     def plan_(self) -> Plan:
@@ -222,8 +227,9 @@ class AtlasEstimator(TableEstimator):
 
     @property
     def leaderboard_(self) -> pd.DataFrame:
-        """The blend, each learner and the baseline, with the columns `model`, `score`, `weight`, `seconds` and `note`.
+        """The blend, each learner and the baseline, with a row for each.
 
+        The columns are `model`, `score`, `weight`, `seconds`, `note` and `standard_error`, which is that of the score.
         The score is `metric_` on held-out rows. The note says when a learner was cut short, was skipped or failed.
         """
         check_is_fitted(self)

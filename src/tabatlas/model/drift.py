@@ -20,23 +20,6 @@ from tabatlas.tables.cells import MISSING, Cells
 from tabatlas.tables.levels import UNKNOWN, Levels
 from tabatlas.tables.schema import Column, Schema, Values
 
-# For defaults.py
-DRIFT_MIN_ROWS = 10
-"""Rows that a batch needs to be judged. Higher spares odd handfuls; lower warns of smaller batches."""
-DRIFT_SAMPLE_ROWS = 2000
-"""Rows of a batch that are looked at. Higher measures its shares more closely; lower is faster."""
-DRIFT_MISSING_SHARE = 0.9
-"""Share of a batch that must be missing for a warning. Higher warns only of empty columns; lower of gaps too."""
-DRIFT_UNSEEN_SHARE = 0.6
-"""Share of a batch that must have unseen levels for a warning. Higher spares a wave of newcomers; lower warns more."""
-DRIFT_MAX_EXPECTED_SHARE = 0.2
-"""Share of missing cells or new levels at fit, above which more are no surprise. Higher watches more columns."""
-DRIFT_MANY_NEW_LEVELS = 5
-"""Unseen levels that are more than a few newcomers. Higher spares more new shops; lower finds renamed levels."""
-DRIFT_NEWCOMER_ROWS = 60
-"""Rows that one new level may always have in a batch. Higher spares a new shop; lower finds an overwritten column."""
-DRIFT_TREND_MIN_CORRELATION = 0.9
-"""Rank correlation with time at which a number is expected to move on. Higher watches more columns; lower fewer."""
 
 _LEAST_DISTINCT_ROWS = 3
 """A batch with fewer different rows is a single row or two, however often they are repeated."""
@@ -119,7 +102,7 @@ class Reference:
     def changes(self, values: list[Values]) -> dict[Hashable, str]:
         """For each column that is plainly unlike, what is wrong and what to do, in words that follow its name."""
         rows = _row_count(values)
-        if min(rows, self.rows) < max(DRIFT_MIN_ROWS, defaults.PRIVACY_MIN_ROWS):
+        if min(rows, self.rows) < max(defaults.DRIFT_MIN_ROWS, defaults.PRIVACY_MIN_ROWS):
             return {}
         sample = _sample(values, rows)
         changes = {}
@@ -139,7 +122,7 @@ class Reference:
 
     def _change(self, column: Column, profile: Profile, values: Values, batch: list[Values], rows: int) -> str | None:
         is_missing = _is_missing(column, values)
-        if np.count_nonzero(is_missing) >= DRIFT_MISSING_SHARE * len(is_missing):
+        if np.count_nonzero(is_missing) >= defaults.DRIFT_MISSING_SHARE * len(is_missing):
             if self._may_be_missing(profile, batch, rows):
                 return None
             return (
@@ -154,7 +137,7 @@ class Reference:
 
     def _may_be_missing(self, profile: Profile, batch: list[Values], rows: int) -> bool:
         """Tell whether a column was often missing at fit, or could be in a slice such as one shop or one day."""
-        if profile.missing_share > DRIFT_MAX_EXPECTED_SHARE:
+        if profile.missing_share > defaults.DRIFT_MAX_EXPECTED_SHARE:
             return True
         return rows <= 2 * profile.missing_share * self.rows and self._is_slice(batch)
 
@@ -168,7 +151,7 @@ class Reference:
     def _unseen_levels(self, column: Column, values: Values, is_missing: np.ndarray, rows: int) -> str | None:
         assert column.levels is not None and values.cells is not None
         is_unseen = (values.codes == UNKNOWN) & ~is_missing
-        if np.count_nonzero(is_unseen) < DRIFT_UNSEEN_SHARE * len(is_unseen):
+        if np.count_nonzero(is_unseen) < defaults.DRIFT_UNSEEN_SHARE * len(is_unseen):
             return None
         unseen = np.unique(values.cells.positions[is_unseen])
         if self._are_newcomers(column.levels, len(unseen), rows * is_unseen.mean()):
@@ -181,10 +164,10 @@ class Reference:
     def _are_newcomers(self, known: Levels, new_levels: int, rows: float) -> bool:
         """Tell whether unseen levels are like a new shop or two: few, and with no more rows than a known one had."""
         half_of_known = max(2, math.ceil(known.count / 2))
-        if new_levels >= min(DRIFT_MANY_NEW_LEVELS, half_of_known):
+        if new_levels >= min(defaults.DRIFT_MANY_NEW_LEVELS, half_of_known):
             return False
-        rows_each = float(DRIFT_NEWCOMER_ROWS)
-        if known.count > DRIFT_MANY_NEW_LEVELS:
+        rows_each = float(defaults.DRIFT_NEWCOMER_ROWS)
+        if known.count > defaults.DRIFT_MANY_NEW_LEVELS:
             rows_each = max(rows_each, 2 * self.rows / known.count)
         return rows <= new_levels * rows_each
 
@@ -197,16 +180,16 @@ def _gains_values(column: Column, values: Values, axes: list[np.ndarray]) -> boo
         return False
     # By Good and Turing, a new row has a new level about as often as a training row is alone in its level.
     lone_share = np.count_nonzero(np.bincount(values.codes) == 1) / len(values.codes)
-    if lone_share > DRIFT_MAX_EXPECTED_SHARE or _are_years(column.levels):
+    if lone_share > defaults.DRIFT_MAX_EXPECTED_SHARE or _are_years(column.levels):
         return True
     return any(_take_turns(values.codes, axis) for axis in axes)
 
 
 def _moves_along(numbers: np.ndarray, axis: np.ndarray) -> bool:
     """Tell whether numbers rise or fall steadily along an axis, as the week number or a running total does in time."""
-    step = math.ceil(len(axis) / DRIFT_SAMPLE_ROWS)
+    step = math.ceil(len(axis) / defaults.DRIFT_SAMPLE_ROWS)
     pairs = pd.DataFrame({"numbers": numbers[::step], "axis": axis[::step]})
-    return bool(abs(pairs.corr(method="spearman").iloc[0, 1]) >= DRIFT_TREND_MIN_CORRELATION)
+    return bool(abs(pairs.corr(method="spearman").iloc[0, 1]) >= defaults.DRIFT_TREND_MIN_CORRELATION)
 
 
 def _are_years(levels: Levels) -> bool:
@@ -252,9 +235,9 @@ def _is_missing(column: Column, values: Values) -> np.ndarray:
 
 def _sample(values: list[Values], rows: int) -> list[Values]:
     """Some rows from all over a large batch. They are always the same, so a batch always gets the same answer."""
-    if rows <= DRIFT_SAMPLE_ROWS:
+    if rows <= defaults.DRIFT_SAMPLE_ROWS:
         return values
-    chosen = np.random.default_rng(0).choice(rows, DRIFT_SAMPLE_ROWS, replace=False)
+    chosen = np.random.default_rng(0).choice(rows, defaults.DRIFT_SAMPLE_ROWS, replace=False)
     return [
         Values(
             numbers=None if column.numbers is None else column.numbers[chosen],

@@ -7,17 +7,6 @@ import numpy as np
 from tabatlas import defaults
 from tabatlas.core.state import State
 
-# For defaults.py
-DRIFT_UNIT_MIN_OUTSIDE_SHARE = 0.1
-"""Share of a batch beyond the training range before a unit is tried. Higher spares slices; lower finds more."""
-DRIFT_UNIT_TOLERANCE = 0.15
-"""Misfit of a converted batch, in the training spread and beyond chance. Higher finds more units; lower is surer."""
-DRIFT_UNIT_SPREAD_RATIO = 1.5
-"""Factor by which a converted batch's spread may differ. Higher finds units in narrow batches; lower spares slices."""
-DRIFT_FAR_RATIO = 4
-"""Factor beyond the training range that needs no known unit. Higher spares fast growth; lower warns sooner."""
-DRIFT_FAR_SHARE = 0.8
-"""Share of a batch that must lie so far out. Higher spares batches of extremes; lower finds mixed units."""
 
 _RUNS = 7
 """Sorted sizes are cut into this many runs. The outer two are not compared, since tails vary so much."""
@@ -79,13 +68,13 @@ class Sizes:
         sizes = _sizes(numbers)
         outside = self._count_outside(sizes, 1)
         # A slice of the training rows may hold those few that lie beyond the mean of their run.
-        if outside <= defaults.PRIVACY_MIN_ROWS or outside < DRIFT_UNIT_MIN_OUTSIDE_SHARE * len(sizes):
+        if outside <= defaults.PRIVACY_MIN_ROWS or outside < defaults.DRIFT_UNIT_MIN_OUTSIDE_SHARE * len(sizes):
             return None
         if len(np.unique(sizes)) < _LEAST_DISTINCT_VALUES:
             return None
         if conversion := self._best_conversion(numbers):
             return f"seems to be {conversion.description}. {_ADVICE}"
-        if self._count_outside(sizes, DRIFT_FAR_RATIO) >= DRIFT_FAR_SHARE * len(sizes):
+        if self._count_outside(sizes, defaults.DRIFT_FAR_RATIO) >= defaults.DRIFT_FAR_SHARE * len(sizes):
             direction = "larger" if np.median(sizes) > self.largest else "smaller"
             return f"holds numbers that are far {direction} than those at fit. {_ADVICE}"
         return None
@@ -104,7 +93,7 @@ class Sizes:
         """The conversion whose undoing makes the batch like the training rows, if there is one and it is needed."""
         with np.errstate(over="ignore"):
             misfits = [self._misfit((numbers - each.offset) / each.factor) for each in _CONVERSIONS]
-        tolerance = DRIFT_UNIT_TOLERANCE + 0.5 / np.sqrt(len(_sizes(numbers)))
+        tolerance = defaults.DRIFT_UNIT_TOLERANCE + 0.5 / np.sqrt(len(_sizes(numbers)))
         best = int(np.argmin(misfits))
         if misfits[best] <= tolerance and 2 * misfits[best] < self._misfit(numbers):
             return _CONVERSIONS[best]
@@ -118,7 +107,7 @@ class Sizes:
         at_fit = np.log(self.runs)
         now = np.log(_inner_runs(sizes))
         spread = np.ptp(at_fit)
-        allowed_ratio = DRIFT_UNIT_SPREAD_RATIO * (1 + 1 / np.sqrt(len(sizes)))
+        allowed_ratio = defaults.DRIFT_UNIT_SPREAD_RATIO * (1 + 1 / np.sqrt(len(sizes)))
         if not spread / allowed_ratio < np.ptp(now) < spread * allowed_ratio:
             return np.inf
         return float(np.abs(now - at_fit).mean() / spread)

@@ -10,15 +10,8 @@ from tabatlas import defaults
 from tabatlas.tables.cells import MISSING, Cells
 from tabatlas.tables.formats import Conventions, recognise
 from tabatlas.tables.numbers import as_text
-from tabatlas.tables.tails import TARGET_WILD_MIN_RATIO, Tail, has_many_values
+from tabatlas.tables.tails import Tail, has_many_values
 
-# For defaults.py
-TARGET_EXPLAINED_MIN_RATIO = 2
-"""How far out in another column a row must be to explain its target. Higher caps more; lower spares more giants."""
-TARGET_EXPLAINED_MIN_ROWS_PER_LEVEL = 5
-"""Mean rows per level of a column that may explain a target. Higher trusts fewer columns; lower takes ids too."""
-TARGET_EXPLAINED_MAX_LONE_LEVELS = 0.005
-"""Share of rows alone in their level, up to which being alone explains a target. Higher spares more by chance."""
 
 _FLOAT32_TOLERANCE = 1e-6
 """A code such as -99.99 differs by less than this share between a float32 column and a float64 one."""
@@ -88,13 +81,13 @@ def _lies_far_out(numbers: np.ndarray, suspect: np.ndarray) -> np.ndarray:
         return np.zeros(len(numbers), dtype=bool)
     centre = np.median(usual)
     reach = np.abs(usual - centre).max()
-    return np.abs(numbers - centre) > TARGET_EXPLAINED_MIN_RATIO * reach
+    return np.abs(numbers - centre) > defaults.TARGET_EXPLAINED_MIN_RATIO * reach
 
 
 def _has_own_level(column: pd.Series, suspect: np.ndarray, is_numeric: bool) -> np.ndarray:
     """Mark the rows of those levels that consist mostly of suspect rows. A blank or a lone number is no level."""
     cells = Cells.of(column)
-    if len(cells.texts) - 1 > len(column) / TARGET_EXPLAINED_MIN_ROWS_PER_LEVEL:
+    if len(cells.texts) - 1 > len(column) / defaults.TARGET_EXPLAINED_MIN_ROWS_PER_LEVEL:
         return np.zeros(len(column), dtype=bool)
     levels = cells.positions % len(cells.texts)
     rows = np.bincount(levels, minlength=len(cells.texts))
@@ -102,7 +95,7 @@ def _has_own_level(column: pd.Series, suspect: np.ndarray, is_numeric: bool) -> 
     is_filled = np.array([text.lower() not in MISSING for text in cells.texts])
     is_own = is_filled & (suspects > rows / 2)
     lone_usual_rows = np.count_nonzero((rows == 1) & (suspects == 0))
-    if is_numeric or lone_usual_rows > TARGET_EXPLAINED_MAX_LONE_LEVELS * len(column):
+    if is_numeric or lone_usual_rows > defaults.TARGET_EXPLAINED_MAX_LONE_LEVELS * len(column):
         is_own &= rows > 1
     return is_own[levels]
 
@@ -113,4 +106,4 @@ def _is_out_of_place(numbers: np.ndarray, code: float) -> bool:
     others = numbers[~is_code]
     if not is_code.any() or not has_many_values(others):
         return False
-    return bool(code < 0 <= others.min()) or Tail.of(others).ratio(code) >= TARGET_WILD_MIN_RATIO
+    return bool(code < 0 <= others.min()) or Tail.of(others).ratio(code) >= defaults.TARGET_WILD_MIN_RATIO

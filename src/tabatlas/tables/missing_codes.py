@@ -11,25 +11,8 @@ import pandas as pd
 
 from tabatlas import defaults
 from tabatlas.tables.evidence import explained, is_shared_code
-from tabatlas.tables.tails import TARGET_WILD_MIN_RATIO, Tail, far_out, has_many_values
+from tabatlas.tables.tails import Tail, far_out, has_many_values
 
-# For defaults.py
-TARGET_CODE_MIN_OTHER_ROWS = 10
-"""Rows that must remain beside a code. Higher leaves more tiny tables alone; lower serves them."""
-TARGET_CODE_MIN_RATIO = 1.5
-"""Distance of a code such as 9999 from the median, in that of the next value. Higher spares real extremes."""
-TARGET_CODE_MAX_CHANCE = 0.02
-"""Chance that the tail itself yields the rows of such a code. Higher finds more codes; lower spares more caps."""
-TARGET_CODE_PLAIN_RATIO = 10
-"""Distance at which a code is plain in any tail, and among prices. Higher spares the dearest; lower finds more."""
-TARGET_CODE_PRICE_SHARE = 0.3
-"""Share of distinct values that end in 9 in a list of prices. Higher finds more codes; lower spares more prices."""
-TARGET_CODE_SPIKE_RATIO = 5
-"""Rows of a code inside the tail, per row of the commonest value near it. Higher spares popular amounts."""
-TARGET_CODE_SPIKE_MAX_SHARE_BEYOND = 0.1
-"""Share of the rows that may lie beyond such a code. Higher finds codes nearer the middle; lower spares amounts."""
-TARGET_CODE_MIN_ROWS_BESIDE_COUNTS = 10
-"""Rows of -1 that show it to be a code beside 0, 1 and 2. Higher spares more true scales; lower finds rarer codes."""
 
 _MOST_NEGATIVE_CODES = 3
 _SURVEY_CODES = range(-9, 0)
@@ -72,7 +55,7 @@ class _Target:
 
     @cached_property
     def tail(self) -> Tail | None:
-        if len(self.usual) < TARGET_CODE_MIN_OTHER_ROWS or np.ptp(self.usual) == 0:
+        if len(self.usual) < defaults.TARGET_CODE_MIN_OTHER_ROWS or np.ptp(self.usual) == 0:
             return None
         return Tail.of(self.usual)
 
@@ -88,7 +71,7 @@ def find_codes(y: np.ndarray, frame: pd.DataFrame) -> list[float]:
 
 
 def _outermost_codes(y: np.ndarray, frame: pd.DataFrame) -> list[float]:
-    if len(y) <= TARGET_CODE_MIN_OTHER_ROWS:
+    if len(y) <= defaults.TARGET_CODE_MIN_OTHER_ROWS:
         return []
     target = _Target(y, *np.unique(y, return_counts=True))
     written_like_codes = np.intersect1d(target.values, _USUAL_CODES, assume_unique=True).tolist()
@@ -108,15 +91,15 @@ def _is_usual_code(value: float, target: _Target, frame: pd.DataFrame) -> bool:
     ratio = target.tail.ratio(value)
     if ratio <= 1:
         return not is_short and _is_spike(value, target, target.tail.centre)
-    if ratio < TARGET_CODE_MIN_RATIO:
+    if ratio < defaults.TARGET_CODE_MIN_RATIO:
         return False
     are_few = not has_many_values(target.usual)
     are_prices = value > 0 and _are_prices(target.values[target.values < value])
     if are_prices and (is_short or are_few):
         return False
-    if ratio < TARGET_CODE_PLAIN_RATIO:
+    if ratio < defaults.TARGET_CODE_PLAIN_RATIO:
         chance = target.tail.chance(value, target.count(value))
-        if are_prices or are_few or chance > TARGET_CODE_MAX_CHANCE:
+        if are_prices or are_few or chance > defaults.TARGET_CODE_MAX_CHANCE:
             return False
     may_be_an_amount = value > 0 and (is_short or are_prices or are_few)
     return not (may_be_an_amount and _is_explained(value, target, frame))
@@ -125,21 +108,21 @@ def _is_usual_code(value: float, target: _Target, frame: pd.DataFrame) -> bool:
 def _is_spike(value: float, target: _Target, centre: float) -> bool:
     """Tell whether a value inside a long tail has far more rows than any value near it. A cap has none beyond it."""
     count = target.count(value)
-    if count < TARGET_CODE_SPIKE_RATIO or value == centre:
+    if count < defaults.TARGET_CODE_SPIKE_RATIO or value == centre:
         return False
     positions = (target.usual - centre) / (value - centre)  # The centre is at 0, and the value at 1.
-    if not 0 < np.mean(positions > 1) <= TARGET_CODE_SPIKE_MAX_SHARE_BEYOND:
+    if not 0 < np.mean(positions > 1) <= defaults.TARGET_CODE_SPIKE_MAX_SHARE_BEYOND:
         return False
     near = target.usual[positions > 0.5]
     _, counts = np.unique(near, return_counts=True)
-    return count >= TARGET_CODE_SPIKE_RATIO * counts.max() and not _are_prices(target.usual)
+    return count >= defaults.TARGET_CODE_SPIKE_RATIO * counts.max() and not _are_prices(target.usual)
 
 
 def _are_prices(values: np.ndarray) -> bool:
     """Tell whether many of the values end in 9, as 199 and 4.99 do."""
     cents = np.round(np.unique(values) * 100)
     ends_in_nine = (cents % 1000 == 900) | (cents % 100 == 99)
-    return bool(ends_in_nine.sum() > TARGET_CODE_PRICE_SHARE * len(cents))
+    return bool(ends_in_nine.sum() > defaults.TARGET_CODE_PRICE_SHARE * len(cents))
 
 
 def _negative_codes(target: _Target) -> list[float]:
@@ -170,7 +153,7 @@ def _runs_on_below_zero(target: _Target) -> bool:
         return True
     if (target.values % 1).any() or just_below > 2 * just_above:
         return False
-    return just_below < TARGET_CODE_MIN_ROWS_BESIDE_COUNTS or target.count(-2) > 0
+    return just_below < defaults.TARGET_CODE_MIN_ROWS_BESIDE_COUNTS or target.count(-2) > 0
 
 
 def _is_expected_minimum(target: _Target) -> bool:
@@ -190,7 +173,7 @@ def _is_unusual_code(value: float, target: _Target, frame: pd.DataFrame) -> bool
         return False
     is_only_negative = value < 0 <= others.min()
     tail = Tail.of(others)
-    is_far = tail.ratio(value) >= TARGET_WILD_MIN_RATIO
+    is_far = tail.ratio(value) >= defaults.TARGET_WILD_MIN_RATIO
     if is_only_negative and is_far and count < len(others) and not _is_explained(value, target, frame):
         return True
     return bool(is_only_negative or is_far) and is_shared_code(frame, target.y == value, value)

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from tabatlas import defaults
 from tabatlas.tables.evidence import explained
 from tabatlas.tables.missing_codes import find_codes
 from tabatlas.tables.tails import far_out
 from tabatlas.tables.totals import find_totals, labelled_as_totals
 
-# For defaults.py
-TARGET_WILD_CAP_QUANTILE = 0.8
-"""Where a wild value is put among the values on its side of the median. Higher keeps more of its pull."""
 
 KEEP_OPTION = "keep_outliers=True (--keep-outliers)"
 _VALUES_NAMED = 3
@@ -43,8 +41,8 @@ class Outliers:
         if self.wild.any():
             usual = self.y[np.isfinite(self.y) & ~self.left_out & ~self.wild]
             centre = np.median(usual)
-            low = np.quantile(usual[usual <= centre], 1 - TARGET_WILD_CAP_QUANTILE)
-            high = np.quantile(usual[usual >= centre], TARGET_WILD_CAP_QUANTILE)
+            low = np.quantile(usual[usual <= centre], 1 - defaults.TARGET_WILD_CAP_QUANTILE)
+            high = np.quantile(usual[usual >= centre], defaults.TARGET_WILD_CAP_QUANTILE)
             capped[self.wild] = np.clip(self.y[self.wild], low, high)
         return capped
 

@@ -3,24 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+from tabatlas import defaults
 
-# For defaults.py
-TARGET_TAIL_ROWS = 50
-"""Farthest rows that show how heavy a tail is. Higher measures it more steadily; lower follows its very end."""
-TARGET_TAIL_MAX_SHARE = 0.25
-"""Share of a small table that counts as its tail. Higher spares more of its extremes; lower finds more slips."""
-TARGET_TAIL_MIN_INDEX = 0.1
-"""Least heaviness that a tail is credited with. Higher spares values beyond a sharp bound; lower finds nearer ones."""
-TARGET_WILD_MAX_CHANCE = 0.005
-"""Chance that the tail itself yields a wild value. Higher finds more slips; lower spares more heavy tails."""
-TARGET_WILD_MIN_RATIO = 3
-"""A wild value's distance from the median, in that of the next. Higher spares real extremes; lower finds more."""
-TARGET_WILD_MAX_ROWS = 5
-"""Wild values that a table may have. Higher caps more slips; lower spares a cluster of true extremes."""
-TARGET_WILD_ROWS_PER_VALUE = 20
-"""Rows needed for each wild value. Higher leaves more small tables alone; lower serves them."""
-TARGET_MIN_DISTINCT_VALUES = 10
-"""Distinct values needed to tell what is usual in a target. Higher spares price lists; lower serves short scales."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +31,11 @@ class Tail:
     @classmethod
     def of_distances(cls, centre: float, distances: np.ndarray) -> "Tail":
         """`distances` are above zero and in rising order."""
-        rows = max(1, min(TARGET_TAIL_ROWS, int(len(distances) * TARGET_TAIL_MAX_SHARE)))
+        rows = max(1, min(defaults.TARGET_TAIL_ROWS, int(len(distances) * defaults.TARGET_TAIL_MAX_SHARE)))
         nearer = np.searchsorted(distances, distances[-rows])  # Rows that tie with the last one are in the tail too.
         threshold = distances[max(nearer - 1, 0)]
         index = np.log(distances[-rows:] / threshold).mean()
-        return cls(centre, float(distances[-1]), max(float(index), TARGET_TAIL_MIN_INDEX), rows)
+        return cls(centre, float(distances[-1]), max(float(index), defaults.TARGET_TAIL_MIN_INDEX), rows)
 
     def ratio(self, value: float) -> float:
         """How many times as far from the centre the value lies as the farthest of the sample."""
@@ -66,25 +50,25 @@ class Tail:
 def far_out(values: np.ndarray) -> np.ndarray:
     """Mark the few values, high or low, that lie far beyond where the tail of all the others ends."""
     none = np.zeros(len(values), dtype=bool)
-    most = min(TARGET_WILD_MAX_ROWS, len(values) // TARGET_WILD_ROWS_PER_VALUE)
+    most = min(defaults.TARGET_WILD_MAX_ROWS, len(values) // defaults.TARGET_WILD_ROWS_PER_VALUE)
     if not most:
         return none
     centre = float(np.median(values))
     distances = _distances(values, centre)
     for count in range(most, 0, -1):
         usual = distances[:-count]
-        if len(usual) < TARGET_MIN_DISTINCT_VALUES or distances[-count] < TARGET_WILD_MIN_RATIO * usual[-1]:
+        if len(usual) < defaults.TARGET_MIN_DISTINCT_VALUES or distances[-count] < defaults.TARGET_WILD_MIN_RATIO * usual[-1]:
             continue
         chance = Tail.of_distances(centre, usual).chance(centre + distances[-count])
         is_far = np.abs(values - centre) > usual[-1]
-        if chance < TARGET_WILD_MAX_CHANCE and has_many_values(values[~is_far]):
+        if chance < defaults.TARGET_WILD_MAX_CHANCE and has_many_values(values[~is_far]):
             return is_far
     return none
 
 
 def has_many_values(values: np.ndarray) -> bool:
     """Tell whether there are enough distinct values to say what is usual among them."""
-    return len(np.unique(values)) >= TARGET_MIN_DISTINCT_VALUES
+    return len(np.unique(values)) >= defaults.TARGET_MIN_DISTINCT_VALUES
 
 
 def _distances(values: np.ndarray, centre: float) -> np.ndarray:

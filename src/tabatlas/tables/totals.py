@@ -10,11 +10,6 @@ from tabatlas import defaults
 from tabatlas.tables.cells import NO_VALUE, Cells, spell
 from tabatlas.tables.tails import has_many_values
 
-# For defaults.py
-TARGET_TOTAL_TOLERANCE = 0.001
-"""Share by which a total may differ from its sum. Higher allows coarser rounding; lower is met less by chance."""
-TARGET_TOTAL_LABELLED_TOLERANCE = 0.02
-"""That share for a row that is labelled as a total. Higher allows coarser rounding; lower spares a brand's rows."""
 
 _LABEL = re.compile(
     r"(?<![^\W_])((sub|grand)?tota(ls?|les?|al)|sum|(zwischen|gesamt)?summe|(ins)?gesamt|overall|итого|合计|合計)"
@@ -67,7 +62,7 @@ def _candidates(y: np.ndarray, frame: pd.DataFrame) -> Iterator[np.ndarray]:
     blanks = [_blank_rows(searched.iloc[:, position]) for position, cell in enumerate(largest) if _is_blank(cell)]
     if blanks and has_many_values(y):
         for marked in [*blanks, np.logical_and.reduce(blanks)]:
-            yield marked & _add_up(y, marked, TARGET_TOTAL_TOLERANCE)
+            yield marked & _add_up(y, marked, defaults.TARGET_TOTAL_TOLERANCE)
 
     yield _grand_total(y)
     yield _running_totals(y)
@@ -78,12 +73,12 @@ def _labelled_totals(y: np.ndarray, frame: pd.DataFrame, position: int) -> np.nd
     """Mark the rows with a label in this column: all if they add up together, or else each that is a group's sum."""
     cells = Cells.of(frame.iloc[:, position])
     labelled = np.array([_is_label(text) for text in cells.texts])[cells.positions]
-    if _add_up(y, labelled, TARGET_TOTAL_LABELLED_TOLERANCE):
+    if _add_up(y, labelled, defaults.TARGET_TOTAL_LABELLED_TOLERANCE):
         return labelled
     parts = np.where(labelled, 0, y)
     for _, column in frame.items():
         groups = Cells.of(column).positions + 1
-        is_sum = _is_close(y, np.bincount(groups, parts)[groups], TARGET_TOTAL_TOLERANCE)
+        is_sum = _is_close(y, np.bincount(groups, parts)[groups], defaults.TARGET_TOTAL_TOLERANCE)
         has_parts = np.bincount(groups, parts != 0)[groups] >= _LEAST_PARTS
         found = labelled & is_sum & has_parts
         if found.sum() > labelled.sum() / 2:
@@ -104,19 +99,19 @@ def _grand_total(y: np.ndarray) -> np.ndarray:
     sizes = np.abs(y)
     is_largest = np.arange(len(y)) == sizes.argmax()
     stands_out = sizes.max() >= _LEAST_PARTS * sizes[~is_largest].max()
-    return is_largest & (stands_out and _add_up(y, is_largest, TARGET_TOTAL_TOLERANCE) and has_many_values(y))
+    return is_largest & (stands_out and _add_up(y, is_largest, defaults.TARGET_TOTAL_TOLERANCE) and has_many_values(y))
 
 
 def _running_totals(y: np.ndarray) -> np.ndarray:
     """Mark subtotals that each follow their own rows, if they account for the whole table."""
     totals = np.zeros(len(y), dtype=bool)
-    if not _is_close(y[-1], np.cumsum(y[-2::-1]), TARGET_TOTAL_TOLERANCE).any():
+    if not _is_close(y[-1], np.cumsum(y[-2::-1]), defaults.TARGET_TOTAL_TOLERANCE).any():
         return totals
     largest = np.abs(y).max()
     running = 0.0
     parts = 0
     for row, value in enumerate(y):
-        if parts >= _LEAST_PARTS and _is_close(value, running, TARGET_TOTAL_TOLERANCE):
+        if parts >= _LEAST_PARTS and _is_close(value, running, defaults.TARGET_TOTAL_TOLERANCE):
             totals[row] = True
             running, parts = 0.0, 0
         elif abs(running) > 2 * largest:  # No row can be the sum of these.
@@ -124,7 +119,7 @@ def _running_totals(y: np.ndarray) -> np.ndarray:
         else:
             running += value
             parts += value != 0
-    if totals[-2] and _is_close(y[-1], y[totals].sum(), TARGET_TOTAL_TOLERANCE):  # A grand total comes last.
+    if totals[-2] and _is_close(y[-1], y[totals].sum(), defaults.TARGET_TOTAL_TOLERANCE):  # A grand total comes last.
         totals[-1] = True
     if not totals[-1] or totals.sum() < _LEAST_RUNNING_TOTALS:
         return np.zeros(len(y), dtype=bool)
