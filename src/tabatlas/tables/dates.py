@@ -19,9 +19,9 @@ DAY = 86_400
 _FIRST_SHORT_YEAR_OF_1900S = 69
 """As in POSIX, the year 68 is 2068 and the year 69 is 1969."""
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH_NAMES = "january|february|march|april|may|june|july|august|sept|september|october|november|december"
-_MONTH = rf"(?P<month_name>{_MONTH_NAMES}|{'|'.join(_MONTHS)})"
+MONTH_PATTERN = rf"(?P<month_name>{_MONTH_NAMES}|{'|'.join(MONTHS)})"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _TIME_AFTER_DATE = (
     r"(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))? ?(?P<am_pm>[ap]m)?"
@@ -33,9 +33,9 @@ _DATES = (
     r"(?P<first>\d\d?)[-/.](?P<middle>\d\d?)[-/.](?P<year>\d{4})",  # 31/01/2024
     r"(?P<first>\d\d?)[-/](?P<middle>\d\d?)[-/](?P<year>\d\d)",  # 1/31/24
     r"(?P<first>\d\d)\.(?P<middle>\d\d)\.(?P<year>\d\d)",  # 31.01.24
-    rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[.,]?[- /]?(?P<year>\d{{4}}|\d\d)",  # 31 jan 2024
-    rf"{_MONTH}\.?[- ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[- ](?P<year>\d{{4}})",  # january 31, 2024
-    rf"{_MONTH}\.?[- ](?P<year>\d{{4}})",  # jan 2024
+    rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?{MONTH_PATTERN}[.,]?[- /]?(?P<year>\d{{4}}|\d\d)",  # 31 jan 2024
+    rf"{MONTH_PATTERN}\.?[- ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[- ](?P<year>\d{{4}})",  # january 31, 2024
+    rf"{MONTH_PATTERN}\.?[- ](?P<year>\d{{4}})",  # jan 2024
     r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",  # 20240131
     r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",  # 2024-01
 )
@@ -136,7 +136,7 @@ def _month(parts: dict[str, pa.Array]) -> np.ndarray:
     if "month_name" not in parts:
         return _number(parts, "month", default=1)
     abbreviations = pc.utf8_slice_codeunits(parts["month_name"], 0, 3)
-    return pc.index_in(abbreviations, pa.array(_MONTHS)).to_numpy() + 1
+    return pc.index_in(abbreviations, pa.array(MONTHS)).to_numpy() + 1
 
 
 def _day_number(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:

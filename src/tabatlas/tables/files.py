@@ -23,7 +23,7 @@ from tabatlas.tables.conversion import Conversion
 from tabatlas.tables.dates import Order
 from tabatlas.tables.delimited import Delimited
 from tabatlas.tables.formats import Conventions, recognise
-from tabatlas.tables.frames import from_arrow
+from tabatlas.tables.frames import from_arrow, named_range, with_named_index_only
 from tabatlas.tables.layout import named_tables, unique_names
 from tabatlas.tables.numbers import DecimalMark
 from tabatlas.tables.options import FileOptions
@@ -243,10 +243,13 @@ def _parquet_tables(path: Path, piece_rows: int) -> Iterator[pa.Table]:
         names = unique_names(file.schema_arrow.names)
         has_rows = file.metadata.num_rows > 0
         batches = file.iter_batches(piece_rows) if has_rows else [file.schema_arrow.empty_table()]
+        ranges = named_range(file.schema_arrow, file.metadata.num_rows)
+        first_row = 0
         for batch in batches:
             table = pa.table(batch).rename_columns(names)
             table.validate(full=True)
-            yield table
+            yield with_named_index_only(table, ranges, first_row)
+            first_row += len(table)
 
 
 def _implied_decimal(table: pa.Table, separator: str) -> DecimalMark | None:

@@ -20,6 +20,7 @@ from tabatlas.core.progress import Count, tally
 from tabatlas.tables.cells import spell
 from tabatlas.tables.dates import Order, could_swap_day_and_month, parse_dates, seconds_of
 from tabatlas.tables.numbers import DecimalMark, any_match, as_text, has_leading_zeros, parse_numbers
+from tabatlas.tables.periods import with_periods_as_dates
 
 Type = Literal["number", "date", "clock", "words"]
 """What a column's cells are. A "clock" is a time of day without a date, and "words" are any other text."""
@@ -27,6 +28,7 @@ Type = Literal["number", "date", "clock", "words"]
 Notation = tuple[DecimalMark | None, Order | None]
 """One column's decimal mark and date order."""
 
+_PERIODS = "periods"
 _ATTRS_KEY = "tabatlas"
 _CERTAIN_DECIMAL_POINT = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$"
 """Matches a number whose point cannot be a thousands mark, such as 0.125 or 12.5, but not 1.234."""
@@ -98,7 +100,7 @@ class Format:
     decimal: DecimalMark | None = None
     order: Order | None = None
     unit: str = ""
-    """The currency, unit or percent sign that the numbers carry."""
+    """The currency, unit or percent sign that the numbers carry. For dates, "periods" if they may be as in 2015Q1."""
     unparsed: int = 0
     """How many cells could not be parsed at fit. If there were any, later ones count as missing and are no error."""
     ambiguous_cell: str = ""
@@ -159,6 +161,8 @@ class Format:
         """Return the values, with NaN where a cell is missing or cannot be parsed, and the units that they carry."""
         if self.type == "number":
             return parse_numbers(texts, self.decimal or ".")
+        if self.unit == _PERIODS:
+            texts = with_periods_as_dates(texts)
         return parse_dates(texts, self.order, clock_only=self.type == "clock"), set()
 
     def read(self, column: pd.Series, conventions: Conventions) -> np.ndarray:
@@ -268,6 +272,8 @@ def _values_if_typed(column: pd.Series, wanted: Type) -> np.ndarray | None:
         return column.to_numpy(np.float64, na_value=np.nan)
     if kind == "M" and wanted == "date":
         return seconds_of(column)
+    if isinstance(column.dtype, pd.PeriodDtype) and wanted == "date":
+        return seconds_of(column.dt.start_time)
     if kind == "m" and wanted == "number":
         return column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
     return None
@@ -301,6 +307,23 @@ def recognise(column: pd.Series, forced: Type | None = None) -> Format:
         if _is_plausible(found, texts):
             return found
     return Format("words")
+
+
+def recognise_periods(column: pd.Series) -> Format | None:
+    """Return the format of a column of months, quarters or weeks, or None if it holds something else.
+
+    This is apart from `recognise` so that `read_table` leaves such cells as text, which a model may have as levels.
+    """
+    periods = Format("date", unit=_PERIODS)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return periods
+    texts = as_text(column).drop_null()
+    for cells in (texts[: defaults.SCHEMA_FORMAT_SAMPLE_CELLS], texts):
+        values, _ = periods.parse(cells)
+        unparsed = int(np.isnan(values).sum())
+        if unparsed >= defaults.SCHEMA_MAX_UNPARSED_SHARE * len(cells):
+            return None
+    return replace(periods, unparsed=unparsed)
 
 
 def _recognise_forced(texts: pa.Array, forced: Type) -> Format:

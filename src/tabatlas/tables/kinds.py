@@ -8,14 +8,19 @@ from typing import Literal
 import numpy as np
 
 from tabatlas import defaults
+from tabatlas.tables.amounts import sign_of_an_amount
+from tabatlas.tables.counters import counts_rows
 from tabatlas.tables.levels import Levels
+from tabatlas.tables.names import (
+    is_named_like_a_row_number,
+    is_named_like_an_amount,
+    is_named_like_an_id,
+    is_named_like_time,
+)
 from tabatlas.tables.ordering import Ordering, judge_order
 
 Kind = Literal["number", "category", "both", "date", "text", "ignore"]
 """How models use a column. One of the kind "both" is given to them as a number and also as a category."""
-
-_ID_WORDS = {"id", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "sku", "ean", "isbn"}
-_ROW_NUMBER_NAMES = re.compile(r"(unnamed( \d+)?|index|idx|row|row ?(number|no|num|id)|(s|sr|serial) no|no|nr|#)?")
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,13 @@ def judge_integers(name: Hashable, values: np.ndarray, targets: np.ndarray | Non
     """
     distinct, ranks = np.unique(values, return_inverse=True)
     if len(distinct) == 2:
-        return Decision("category", "two values")
+        return _judge_two_values(name, distinct)
+    if counts_rows(name, values, distinct):
+        return Decision("ignore", "a row number: it counts the rows")
     if len(distinct) == len(values):
-        return _judge_all_different(name, values)
+        return _judge_all_different(name)
 
-    named_like_an_id = _is_named_like_an_id(name)
+    named_like_an_id = is_named_like_an_id(name)
     rows_per_value = len(values) / len(distinct)
     if rows_per_value < defaults.SCHEMA_MIN_ROWS_PER_REPEATED_VALUE and not named_like_an_id:
         return Decision("number", "whole numbers that seldom repeat")
@@ -51,6 +58,8 @@ def judge_integers(name: Hashable, values: np.ndarray, targets: np.ndarray | Non
     order = None if targets is None else judge_order(ranks, targets)
     if named_like_an_id:
         return _judge_named_id(summary, order)
+    if sign := sign_of_an_amount(name, distinct, np.bincount(ranks), order):
+        return Decision("number", f"{summary} {sign}")
     if order is None:
         return Decision("both", f"{summary} that repeat; only a target can tell if their order matters")
     if _behaves_like_an_id(order, len(distinct), rows_per_value) and _looks_like_an_id(distinct, ranks):
@@ -58,13 +67,18 @@ def judge_integers(name: Hashable, values: np.ndarray, targets: np.ndarray | Non
     return _judge_quantity(summary, order, rows_per_value)
 
 
-def _judge_all_different(name: Hashable, values: np.ndarray) -> Decision:
-    named_like_a_row_number = _ROW_NUMBER_NAMES.fullmatch(" ".join(_words_in(name)))
-    if named_like_a_row_number or _is_named_like_an_id(name):
+def _judge_two_values(name: Hashable, distinct: np.ndarray) -> Decision:
+    could_be_a_flag = distinct[1] - distinct[0] <= 2
+    if is_named_like_an_amount(name) and not could_be_a_flag:
+        return Decision("number", "two values, named like an amount")
+    return Decision("category", "two values")
+
+
+def _judge_all_different(name: Hashable) -> Decision:
+    if is_named_like_time(name):
+        return Decision("number", "whole numbers, all different, named like a time")
+    if is_named_like_a_row_number(name) or is_named_like_an_id(name):
         return Decision("ignore", "a row id: named like one, and different in every row")
-    enough_rows = len(values) >= defaults.SCHEMA_MIN_ROWS_FOR_ROW_ID
-    if enough_rows and values[0] in (0, 1) and (np.diff(values) == 1).all():
-        return Decision("ignore", "a row number: it counts the rows in order")
     return Decision("number", "whole numbers, all different")
 
 
@@ -121,9 +135,11 @@ def judge_words(name: Hashable, levels: Levels, filled: int) -> Decision:
         mean_words = np.mean([label.count(" ") + 1 for label in labels])
         all_different = distinct_share > defaults.SCHEMA_ROW_ID_MIN_DISTINCT_SHARE
         are_codes = mean_words < defaults.SCHEMA_CODE_MAX_WORDS and _nearly_all_have_digits(labels)
-        if all_different and (are_codes or _is_named_like_an_id(name)):
+        if all_different and (are_codes or is_named_like_an_id(name)):
             return Decision("ignore", "a row id: a different code in every row")
         seldom_repeat = distinct_share > defaults.SCHEMA_TEXT_MIN_DISTINCT_SHARE
+        if seldom_repeat and _differ_in_one_number(labels) and not is_named_like_time(name):
+            return Decision("ignore", "a row id: the same text with a different number in nearly every row")
         if seldom_repeat or mean_words >= defaults.SCHEMA_SENTENCE_MIN_WORDS:
             return Decision("text", f"{levels.count:,} different texts in {filled:,} cells")
     if levels.count == 2:
@@ -144,19 +160,12 @@ def _sample_labels(levels: Levels) -> tuple[str, ...]:
     return levels.labels[: levels.count : step]
 
 
+def _differ_in_one_number(labels: tuple[str, ...]) -> bool:
+    """Tell whether the labels are a counter with some text around it, as "Case 17" and "Case 204" are."""
+    templates = {re.sub(r"\d+", "0", label, count=1) for label in labels}
+    return len(templates) == 1
+
+
 def _nearly_all_have_digits(labels: tuple[str, ...]) -> bool:
     has_digit = [any(map(str.isdigit, label)) for label in labels]
     return bool(np.mean(has_digit) > defaults.SCHEMA_CODE_MIN_DIGIT_SHARE)
-
-
-def _words_in(name: Hashable) -> list[str]:
-    """Split a column name into lower-case words, so that "storeId" and "Store_ID" both give "store" and "id"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
-    return re.findall(r"[^\W_]+|#", spaced.lower())
-
-
-def _is_named_like_an_id(name: Hashable) -> bool:
-    words = _words_in(name)
-    if not words:
-        return False
-    return words[-1] in _ID_WORDS or words[0] == "id"

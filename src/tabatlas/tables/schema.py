@@ -11,11 +11,13 @@ import pyarrow.compute as pc
 from tabatlas import defaults
 from tabatlas.core.errors import TableError, suggest
 from tabatlas.tables.cells import LARGEST_EXACT_INTEGER, Cells
-from tabatlas.tables.formats import Conventions, Format, is_from_file, recognise, typical_size
-from tabatlas.tables.frames import find_columns
+from tabatlas.tables.formats import Conventions, Format, is_from_file, recognise, recognise_periods, typical_size
+from tabatlas.tables.frames import find_columns, is_saved_index
 from tabatlas.tables.kinds import Decision, Kind, judge_integers, judge_words
 from tabatlas.tables.levels import Levels
+from tabatlas.tables.names import is_named_like_an_id, is_named_like_time
 from tabatlas.tables.numbers import as_text
+from tabatlas.tables.personal import personal_details
 
 _NO_CONVENTIONS = Conventions()
 _EMPTY = Decision("ignore", "empty")
@@ -141,6 +143,8 @@ class Schema:
 def read_column(column: Column, series: pd.Series, conventions: Conventions = _NO_CONVENTIONS) -> Values:
     """Read one column of a table in the way that `column` describes."""
     series = _with_inferred_dtype(series)
+    if isinstance(series.dtype, pd.PeriodDtype) and column.format.type == "number":
+        series = _periods_as_numbers(series, column.format)
     numbers = None
     if column.kind not in ("category", "text"):
         numbers = column.format.read(series, conventions)
@@ -149,6 +153,13 @@ def read_column(column: Column, series: pd.Series, conventions: Conventions = _N
     cells = _category_cells(series, column.format, conventions)
     codes = None if column.levels is None else column.levels.encode(cells)
     return Values(numbers, codes, cells)
+
+
+def _periods_as_numbers(periods: pd.Series, found: Format) -> pd.Series:
+    """Serve a model that was fitted on years, or on the counts from 1970 in which Parquet stores periods."""
+    if periods.dt.freq.name.startswith("Y") and found.typical >= defaults.SCHEMA_YEAR_RANGE[0]:
+        return periods.dt.year.where(periods.notna())
+    return periods.astype("int64").where(periods.notna())
 
 
 def _chosen_kinds(frame: pd.DataFrame, kinds: Mapping[Any, str] | None) -> dict[Hashable, str]:
@@ -185,7 +196,7 @@ def _targets_for_order_test(targets: np.ndarray) -> np.ndarray:
 def _find_format(column: pd.Series, chosen: str | None) -> Format:
     """Find how a column is written, within what the kind that the user has chosen allows."""
     if chosen is None:
-        return recognise(column)
+        return _infer_format(column)
     if chosen in ("text", "ignore"):
         return Format("words")
     if chosen == "category":
@@ -195,7 +206,7 @@ def _find_format(column: pd.Series, chosen: str | None) -> Format:
 
     kind, _, order = chosen.partition(":")
     if kind == "date":
-        found = recognise(column, forced="date")
+        found = _find_date_format(column)
         fits = found.type in ("date", "clock")
     else:
         found = recognise(column, forced="number")
@@ -211,9 +222,28 @@ def _find_format(column: pd.Series, chosen: str | None) -> Format:
     return found
 
 
+def _infer_format(column: pd.Series) -> Format:
+    found = recognise(column)
+    holds_codes = is_named_like_an_id(column.name) and not is_named_like_time(column.name)
+    if isinstance(column.dtype, pd.PeriodDtype) or (found.type == "words" and not holds_codes):
+        return recognise_periods(column) or found
+    return found
+
+
+def _find_date_format(column: pd.Series) -> Format:
+    found = recognise(column, forced="date")
+    if found.type == "words" or found.unparsed:
+        return recognise_periods(column) or found
+    return found
+
+
 def _infer_column(column: pd.Series, found: Format, chosen: str | None, targets: np.ndarray | None) -> Column:
     if chosen == "ignore":
         return Column(column.name, "ignore", "chosen by the user", found)
+    if chosen is None and is_saved_index(column.name):
+        return Column(column.name, "ignore", "an index that pandas saved", Format("words"))
+    if chosen is None and (details := personal_details(column, found)):
+        return _personal_column(column, details)
     if found.ambiguous_cell:
         raise TableError(found.ambiguity_message(column.name))
     if chosen is None and found.type == "number" and _holds_compact_dates(column, found):
@@ -239,6 +269,16 @@ def _infer_column(column: pd.Series, found: Format, chosen: str | None, targets:
     if found.unparsed:
         reason += f"; {found.unparsed:,} cells hold something else and count as missing"
     return Column(column.name, decision.kind, reason, found, levels, decision.own_effects)
+
+
+def _personal_column(column: pd.Series, details: str) -> Column:
+    """Describe a column of personal details without any of its cells. A number's format would hold a typical one."""
+    cells = Cells.of(column)
+    as_labels = _judge_labels(column.name, cells, Levels.learn(cells))
+    if as_labels.kind == "ignore":
+        return Column(column.name, "ignore", f"{details}; {as_labels.reason}", Format("words"))
+    reason = f"{details}, which are personal, so only hashed n-grams of them are kept"
+    return Column(column.name, "text", reason, Format("words"))
 
 
 def _apply_user_choice(decision: Decision, column: pd.Series, found: Format, chosen: str | None) -> Decision:
