@@ -16,6 +16,8 @@ COUNTER_MIN_NEIGHBOURS = 19
 """Values one step apart that make a counter, if none tie. Higher spares more quantities; lower finds sparser ones."""
 COUNTER_NEIGHBOURS_PER_TIE = 8
 """Further such values needed for each tie. Higher spares more quantities; lower allows more repeated rows."""
+COUNTER_MIN_ROWS_WITH_UNEVEN_STEPS = 200
+"""Rows that such a counter needs without a telling name. Higher spares growing series; lower serves short tables."""
 COUNTER_REGULARITY_SIGNIFICANCE = 4.5
 """Standard deviations by which gaps must be more alike than chance. Higher spares more; lower serves short tables."""
 COUNTER_MAX_UNEVENNESS = 1.7
@@ -45,11 +47,14 @@ def _is_handed_out(name: Hashable, values: np.ndarray, distinct: np.ndarray) -> 
         return True
     if ties:
         return False
-    if _are_regular(gaps):
-        return True
-    # So few of a counter's values may be left that they look like draws from a uniform distribution.
+
+    # What is left is a counter with uneven steps, or a thin sample of one. Neither is proved by its values alone.
+    if is_named_like_a_record(name):
+        return _is_evenly_spread(distinct) or _are_regular(gaps)
+    if len(values) < COUNTER_MIN_ROWS_WITH_UNEVEN_STEPS or not _is_evenly_spread(distinct):
+        return False
     is_rising = bool((np.diff(values) > 0).all())
-    return _is_evenly_spread(distinct) and (is_rising or is_named_like_a_record(name))
+    return is_rising or _are_regular(gaps)
 
 
 def _ties_too_seldom(gaps: np.ndarray, ties: int) -> bool:

@@ -318,6 +318,8 @@ def recognise_periods(column: pd.Series) -> Format | None:
     if isinstance(column.dtype, pd.PeriodDtype):
         return periods
     texts = as_text(column).drop_null()
+    if any_match(texts, r"^\d{4}$"):
+        return None  # Bare years among a few words, as in a column of vintages, are labels.
     for cells in (texts[: defaults.SCHEMA_FORMAT_SAMPLE_CELLS], texts):
         values, _ = periods.parse(cells)
         unparsed = int(np.isnan(values).sum())

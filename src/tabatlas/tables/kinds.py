@@ -138,8 +138,8 @@ def judge_words(name: Hashable, levels: Levels, filled: int) -> Decision:
         if all_different and (are_codes or is_named_like_an_id(name)):
             return Decision("ignore", "a row id: a different code in every row")
         seldom_repeat = distinct_share > defaults.SCHEMA_TEXT_MIN_DISTINCT_SHARE
-        if seldom_repeat and _differ_in_one_number(labels) and not is_named_like_time(name):
-            return Decision("ignore", "a row id: the same text with a different number in nearly every row")
+        if seldom_repeat and _are_numbered(labels) and not is_named_like_time(name):
+            return Decision("ignore", "a row id: the same word with a different number in nearly every row")
         if seldom_repeat or mean_words >= defaults.SCHEMA_SENTENCE_MIN_WORDS:
             return Decision("text", f"{levels.count:,} different texts in {filled:,} cells")
     if levels.count == 2:
@@ -160,10 +160,10 @@ def _sample_labels(levels: Levels) -> tuple[str, ...]:
     return levels.labels[: levels.count : step]
 
 
-def _differ_in_one_number(labels: tuple[str, ...]) -> bool:
-    """Tell whether the labels are a counter with some text around it, as "Case 17" and "Case 204" are."""
+def _are_numbered(labels: tuple[str, ...]) -> bool:
+    """Tell whether the labels are a counter with at most a word beside it, as "Case 17" and "Case 204" are."""
     templates = {re.sub(r"\d+", "0", label, count=1) for label in labels}
-    return len(templates) == 1
+    return len(templates) == 1 and labels[0].count(" ") <= 1
 
 
 def _nearly_all_have_digits(labels: tuple[str, ...]) -> bool:

@@ -59,6 +59,8 @@ def without_accents(text: str) -> str:
 
 def head_of(words: list[str]) -> str:
     """Return the word that says what a column is: "price" in "unit price 2", "price paid" and "price per night"."""
+    if words[1:2] == ["of"] and words[0] in _NUMBERING_WORDS:
+        return "count"
     head = ""
     for word in words:
         if word in _PREPOSITIONS and head:
@@ -94,10 +96,7 @@ def is_named_like_time(name: Hashable) -> bool:
 
 def is_named_like_a_label(name: Hashable) -> bool:
     """Tell whether the name is that of something whose numbers only name it, as a shop's or a month's do."""
-    words = words_in(name)
-    if words[1:2] == ["of"] and words[0] in _NUMBERING_WORDS:
-        return False
-    return head_of(words) in _LABEL_WORDS | _NUMBERING_WORDS | _TIME_WORDS
+    return head_of(words_in(name)) in _LABEL_WORDS | _NUMBERING_WORDS | _TIME_WORDS
 
 
 def is_named_like_an_amount(name: Hashable) -> bool:

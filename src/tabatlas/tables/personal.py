@@ -37,7 +37,10 @@ _SURE_PHONE = re.compile(
     rf"){_EXTENSION}"
 )
 _POSSIBLE_PHONE = re.compile(rf"(?:tel:? ?)?[+(]{{0,2}}\d(?:[-./ ()]{{0,3}}\d){{6,14}}{_EXTENSION}", re.IGNORECASE)
-_PHONE_WORDS = word_set("tel mob mobile mobil cell fax msisdn whatsapp landline telefon telefono handy caller callee")
+_PHONE_NAME = re.compile(
+    r"(?:\w*phone|ph|tel|telefono?|mob|mobile?|cell|fax|msisdn|whatsapp|landline|handy|caller|callee)"
+    r"(?:number|nummer|num|no|nr)?"
+)
 
 _STREET_TYPES = (
     "street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl|terrace|close|crescent|"
@@ -58,7 +61,6 @@ _ADDRESS_WORDS = word_set("address addr street residence adresse anschrift stras
 
 _NAME_SHAPE = re.compile(r"[^\W\d_]+(?:[-'\u2019.,()\" ]{1,3}[^\W\d_]+){0,9}[.)]?")
 _TITLES = word_set("mr mrs ms miss dr prof herr frau mme")
-_NAME_WORDS = word_set("name names nm nom nombre nome")
 _PART_OF_NAME = re.compile(
     r"(?:first|last|given|family|middle|maiden|sur|fore|nick|vor|nach|\bf|\bl) ?name$|\b(?:prenom|apellidos?|cognome)$"
 )
@@ -78,6 +80,10 @@ _BUSINESS_WORDS = word_set(
     "inc ltd llc llp plc gmbh ag corp corporation co group holdings industries systems services solutions partners "
     "sons and trading logistics foods market mart cafe bakery pharmacy motors"
 )
+_GENERIC_WORDS = word_set(
+    "name names nm nom nombre nome number no num nr # line office evening alt other secondary personal private"
+)
+"""These are passed over in a column's name, as they do not say what it is about."""
 _NOT_IN_NAMES = _BUSINESS_WORDS | _THINGS | _ROLES
 _LONGEST_CELL = 200
 """Only this many characters of a cell are examined."""
@@ -118,17 +124,12 @@ def _share(has_shape: Callable[[str], object], cells: list[str]) -> float:
 
 def _subject(name: Hashable) -> str:
     """Return what a column is about: "shop" for "shop name", and "phone" for "home phone number"."""
-    generic = _NAME_WORDS | {"number", "no", "num", "nr", "#", "line", "full"}
-    return head_of([word for word in words_in(name) if word.rstrip("0123456789") not in generic])
+    return head_of([word for word in words_in(name) if word.rstrip("0123456789") not in _GENERIC_WORDS])
 
 
 def _shape_decides(name: Hashable, has_shape: Callable[[str], object], cells: list[str]) -> bool:
     """Tell whether the cells show a detail by their shape alone, and the column's name says nothing against it."""
-    if len(cells) < PERSONAL_MIN_CELLS_WITHOUT_NAME or is_named_like_an_id(name):
-        return False
-    subject = _subject(name)
-    numbers_people = subject in _ROLES and subject != "contact" and words_in(name)[-1] in ("number", "no", "nr")
-    if subject in _THINGS or numbers_people:
+    if len(cells) < PERSONAL_MIN_CELLS_WITHOUT_NAME or _subject(name) in _THINGS:
         return False
     return _share(has_shape, cells) >= PERSONAL_MIN_SHARE
 
@@ -140,15 +141,18 @@ def _are_emails(name: Hashable, cells: list[str]) -> bool:
 
 
 def _is_named_like_a_phone(name: Hashable) -> bool:
-    subject = _subject(name).removesuffix("number").removesuffix("nummer")
+    subject = _subject(name)
     if subject == "contact":
         return "last" not in words_in(name)  # The last contact is a time.
-    return subject in _PHONE_WORDS or subject.endswith("phone")
+    return bool(_PHONE_NAME.fullmatch(subject))
 
 
 def _are_phones(name: Hashable, cells: list[str]) -> bool:
     if _is_named_like_a_phone(name):
         return _share(_POSSIBLE_PHONE.match, cells) >= PERSONAL_MIN_SHARE
+    numbers_people = _subject(name) in _ROLES and words_in(name)[-1] in ("number", "no", "nr")
+    if numbers_people or is_named_like_an_id(name):
+        return False
     return _shape_decides(name, _SURE_PHONE.fullmatch, cells)
 
 
@@ -176,10 +180,10 @@ def _are_addresses(name: Hashable, cells: list[str]) -> bool:
 def _are_people(name: Hashable, cells: list[str]) -> bool:
     """The less the column's name says, the more of the cells must be names that are known to be common."""
     words = words_in(name)
-    subject = _subject(name).removesuffix("name").removesuffix("full")
+    subject = _subject(name).removesuffix("name")
     if _PART_OF_NAME.search(" ".join(words)) and _THINGS.isdisjoint(words):
         return _share(_NAME_SHAPE.fullmatch, cells) >= PERSONAL_MIN_SHARE
-    if subject in _ROLES:
+    if subject in _ROLES or subject == "full":
         return _are_people_in_a_role(words, cells)
     if words and not subject:
         return _share(_is_common_name, cells) >= PERSONAL_MIN_SHARE_WITH_NAME

@@ -157,7 +157,7 @@ def read_column(column: Column, series: pd.Series, conventions: Conventions = _N
 
 def _periods_as_numbers(periods: pd.Series, found: Format) -> pd.Series:
     """Serve a model that was fitted on years, or on the counts from 1970 in which Parquet stores periods."""
-    if periods.dt.freq.name.startswith("Y") and found.typical >= defaults.SCHEMA_YEAR_RANGE[0]:
+    if isinstance(periods.dt.freq, pd.offsets.YearEnd) and found.typical >= defaults.SCHEMA_YEAR_RANGE[0]:
         return periods.dt.year.where(periods.notna())
     return periods.astype("int64").where(periods.notna())
 
@@ -225,7 +225,8 @@ def _find_format(column: pd.Series, chosen: str | None) -> Format:
 def _infer_format(column: pd.Series) -> Format:
     found = recognise(column)
     holds_codes = is_named_like_an_id(column.name) and not is_named_like_time(column.name)
-    if isinstance(column.dtype, pd.PeriodDtype) or (found.type == "words" and not holds_codes):
+    has_letters = found.type == "words" or bool(found.unit)  # The month in "2015 Mar" passes for a unit.
+    if isinstance(column.dtype, pd.PeriodDtype) or (has_letters and not holds_codes):
         return recognise_periods(column) or found
     return found
 
