@@ -67,6 +67,14 @@ def test_ids_keep_their_levels(ids, name):
     assert kind_of(values, own_effects(values, rng) + rng.normal(size=ROWS), name) in ("category", "both")
 
 
+def test_a_long_used_list_of_odd_amounts_with_their_own_effects_keeps_levels():
+    rng = np.random.default_rng(0)
+    odd = rng.choice(rng.integers(100, 20_000, 80), 20_000) * (rng.random(20_000) < 0.5)
+    y = own_effects(odd, rng) + rng.normal(size=len(odd))
+    assert kind_of(odd, y, "gain") == "both"
+    assert kind_of(odd * 100, y, "gain") == kind_of(odd, odd / 5000, "gain") == "number"
+
+
 def test_an_area_may_be_a_district():
     rng = np.random.default_rng(0)
     values = rng.integers(1, 78, ROWS)

@@ -1,7 +1,7 @@
 """Tells money, areas and other quantities from ids, where some values are so popular that they could be levels.
 
 A quantity must not get levels. With them, a value next to a popular one would be a rare or unknown level, and its
-prediction would jump. Trees can still single out an exact value by splitting on both sides of it.
+prediction would jump. Trees can still single out a few exact values by splitting on both sides of them.
 """
 
 from collections.abc import Hashable
@@ -21,6 +21,12 @@ AMOUNT_MIN_HEAPING = 2
 """How many times as popular as the others round values must be. Higher keeps more ids; lower finds more amounts."""
 AMOUNT_MAX_TAIL_POPULARITY = 0.25
 """Rows for each of the top tenth of values, over the mean. Higher finds more amounts; lower keeps more ids."""
+AMOUNT_LIST_MIN_ROUGHNESS = 0.3
+"""Roughness at which a fixed list of amounts keeps its levels. Higher predicts more smoothly; lower fits detail."""
+AMOUNT_LIST_MIN_VALUES = 50
+"""Values that such a list needs. Higher leaves longer lists to the trees; lower fits more detail."""
+AMOUNT_LIST_MIN_ROWS_PER_VALUE = 100
+"""Rows per value that it needs. Higher meets fewer unknown levels; lower fits more detail."""
 
 
 def sign_of_an_amount(name: Hashable, distinct: np.ndarray, counts: np.ndarray, order: Ordering | None) -> str:
@@ -32,6 +38,8 @@ def sign_of_an_amount(name: Hashable, distinct: np.ndarray, counts: np.ndarray, 
         counts: The rows that hold each of them.
         order: How the target depends on their order, if there is a target.
     """
+    if _works_like_a_list_of_codes(distinct, counts, order):
+        return ""
     if is_named_like_an_amount(name):
         return "named like an amount"
     if is_named_like_a_label(name):
@@ -44,6 +52,19 @@ def sign_of_an_amount(name: Hashable, distinct: np.ndarray, counts: np.ndarray, 
     if is_named_like_a_quantity(name) and (hint or not is_rough):
         return "named like a quantity"
     return "" if is_rough else hint
+
+
+def _works_like_a_list_of_codes(distinct: np.ndarray, counts: np.ndarray, order: Ordering | None) -> bool:
+    """Tell whether the values come from a fixed list of odd figures, each of which has an effect of its own.
+
+    That is so where each amount stands for a bracket or a route. New rows then hardly ever hold another value.
+    """
+    if order is None or not order.jumps or order.roughness < AMOUNT_LIST_MIN_ROUGHNESS:
+        return False
+    if len(distinct) < AMOUNT_LIST_MIN_VALUES or counts.mean() < AMOUNT_LIST_MIN_ROWS_PER_VALUE:
+        return False
+    has_gaps = np.median(np.diff(distinct)) > 1
+    return bool(has_gaps) and not _are_round(distinct) and not _sure_sign(distinct, counts)
 
 
 def _sure_sign(distinct: np.ndarray, counts: np.ndarray) -> str:
@@ -60,7 +81,7 @@ def _hint(distinct: np.ndarray, counts: np.ndarray) -> str:
     first_year, last_year = defaults.SCHEMA_YEAR_RANGE
     if first_year <= distinct[0] and distinct[-1] <= last_year:
         return ""
-    if _beats_chance(distinct % 5 == 0, chance=0.2, least_share=0.5):
+    if _are_round(distinct):
         return "that are mostly round, as amounts are"
     if len(distinct) < defaults.SCHEMA_ID_MIN_VALUES:
         return ""
@@ -70,6 +91,10 @@ def _hint(distinct: np.ndarray, counts: np.ndarray) -> str:
     if top_tenth.mean() < AMOUNT_MAX_TAIL_POPULARITY * counts.mean():
         return "that thin out towards the largest, as amounts do"
     return ""
+
+
+def _are_round(distinct: np.ndarray) -> bool:
+    return _beats_chance(distinct % 5 == 0, chance=0.2, least_share=0.5)
 
 
 def _beats_chance(matches: np.ndarray, chance: float, least_share: float) -> bool:

@@ -35,7 +35,8 @@ _MEASURE_WORDS = word_set(
 """These may name a quantity, but less surely: an area can be a district, and a loan can be a loan's number."""
 _LABEL_WORDS = word_set(
     "store shop branch product item customer account flight route type class category group band zone region "
-    "district postal department dept centre center model"
+    "district postal department dept centre center model user patient employee manager agent rep vendor supplier "
+    "seller brand movie school station site warehouse machine device city county state country"
 )
 _QUALIFIERS = word_set(
     "paid due owed requested approved net gross min max avg mean median annual monthly daily home work primary"
