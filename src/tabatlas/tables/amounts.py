@@ -63,8 +63,7 @@ def _works_like_a_list_of_codes(distinct: np.ndarray, counts: np.ndarray, order:
         return False
     if len(distinct) < AMOUNT_LIST_MIN_VALUES or counts.mean() < AMOUNT_LIST_MIN_ROWS_PER_VALUE:
         return False
-    has_gaps = np.median(np.diff(distinct)) > 1
-    return bool(has_gaps) and not _are_round(distinct) and not _sure_sign(distinct, counts)
+    return _have_gaps(distinct) and not _are_round(distinct) and not _sure_sign(distinct, counts)
 
 
 def _sure_sign(distinct: np.ndarray, counts: np.ndarray) -> str:
@@ -83,14 +82,18 @@ def _hint(distinct: np.ndarray, counts: np.ndarray) -> str:
         return ""
     if _are_round(distinct):
         return "that are mostly round, as amounts are"
-    if len(distinct) < defaults.SCHEMA_ID_MIN_VALUES:
-        return ""
-    if counts[distinct == 0].sum() > defaults.SCHEMA_ID_MAX_SHARE_AT_MINIMUM * counts.sum():
+    are_many = len(distinct) >= defaults.SCHEMA_ID_MIN_VALUES
+    share_at_zero = counts[distinct == 0].sum() / counts.sum()
+    if share_at_zero > defaults.SCHEMA_ID_MAX_SHARE_AT_MINIMUM and (are_many or _have_gaps(distinct)):
         return "that pile up at 0, as amounts do"
     top_tenth = counts[-len(counts) // 10 :]
-    if top_tenth.mean() < AMOUNT_MAX_TAIL_POPULARITY * counts.mean():
+    if are_many and top_tenth.mean() < AMOUNT_MAX_TAIL_POPULARITY * counts.mean():
         return "that thin out towards the largest, as amounts do"
     return ""
+
+
+def _have_gaps(distinct: np.ndarray) -> bool:
+    return bool(np.quantile(np.diff(distinct), 0.5, method="lower") > 1)
 
 
 def _are_round(distinct: np.ndarray) -> bool:

@@ -318,9 +318,12 @@ def recognise_periods(column: pd.Series) -> Format | None:
     if isinstance(column.dtype, pd.PeriodDtype):
         return periods
     texts = as_text(column).drop_null()
+    sample = texts[: defaults.SCHEMA_FORMAT_SAMPLE_CELLS]
+    if not any_match(sample, r"\d{4}"):
+        return None  # This quick test spares most columns the parsing.
     if any_match(texts, r"^\d{4}$"):
         return None  # Bare years among a few words, as in a column of vintages, are labels.
-    for cells in (texts[: defaults.SCHEMA_FORMAT_SAMPLE_CELLS], texts):
+    for cells in (sample, texts):
         values, _ = periods.parse(cells)
         unparsed = int(np.isnan(values).sum())
         if unparsed >= defaults.SCHEMA_MAX_UNPARSED_SHARE * len(cells):
