@@ -58,8 +58,14 @@ def judge_integers(name: Hashable, values: np.ndarray, targets: np.ndarray | Non
     order = None if targets is None else judge_order(ranks, targets)
     if named_like_an_id:
         return _judge_named_id(summary, order)
-    if sign := sign_of_an_amount(name, distinct, np.bincount(ranks), order):
+    by_target = _judge_by_target(summary, order, distinct, ranks)
+    if by_target.kind != "number" and (sign := sign_of_an_amount(name, distinct, np.bincount(ranks), order)):
         return Decision("number", f"{summary} {sign}")
+    return by_target
+
+
+def _judge_by_target(summary: str, order: Ordering | None, distinct: np.ndarray, ranks: np.ndarray) -> Decision:
+    rows_per_value = len(ranks) / len(distinct)
     if order is None:
         return Decision("both", f"{summary} that repeat; only a target can tell if their order matters")
     if _behaves_like_an_id(order, len(distinct), rows_per_value) and _looks_like_an_id(distinct, ranks):
