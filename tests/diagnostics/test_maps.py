@@ -7,7 +7,9 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
-from tabatlas import MLP, AtlasClassifier, AtlasError, AtlasRegressor, EntityEncoder, load, read_table
+from tabatlas import MLP, AtlasClassifier, AtlasError, AtlasRegressor, Embedding, EntityEncoder, load, read_table
+from tabatlas.learners.kernel import KernelModel
+from tabatlas.report.facts import map_facts
 from tabatlas.tables.shops import shop_sales
 
 
@@ -52,6 +54,38 @@ def test_a_map_carries_the_effect_that_a_dependent_column_could_take(learner):
     leading = AtlasRegressor([learner]).fit(X, X["size"] + X.x / 2).embeddings("shop").iloc[:, 0]
     slope, _ = np.polyfit(size, leading * (X["size"] + X.x / 2).std(), 1)
     assert slope == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize(("kernel_cost", "probes", "tolerance"), [(1, 64, 0.05), (40, 17, 0.1)], ids=["quick", "slow"])
+def test_the_reports_effects_are_what_the_blend_predicts(shops, tmp_path, monkeypatch, kernel_cost, probes, tolerance):
+    """That holds too where a member is so slow that it answers only a few probes."""
+    monkeypatch.setattr(KernelModel, "row_cost", kernel_cost)
+    X, y = shops(150)
+    y += X.price * (X.colour == "blue")
+    model = AtlasRegressor(["additive", "kernel"], preset="fast", kinds={"day": "ignore"}).fit(X, y)
+    weights = model.model_.ensemble.weights
+    assert model.model_.maps.source.weights == weights
+    assert min(weights["additive"], weights["kernel"]) > 0.1
+
+    asked = []
+    scores = KernelModel.scores
+    monkeypatch.setattr(KernelModel, "scores", lambda self, rows: asked.append(len(rows)) or scores(self, rows))
+    vectors = model.embeddings("shop_id")
+    assert asked == [25 * probes]
+
+    (shown,) = [found for found in map_facts(model.model_, model.diagnostics_)[0] if found["column"] == "shop_id"]
+    swapped = np.array([model.predict(X.assign(shop_id=int(label))).mean() for label in ["-1", *shown["labels"]]])
+    np.testing.assert_allclose(shown["effects"], swapped[1:] - swapped[0], atol=tolerance)
+    model.save(tmp_path / "model.atlas")
+    pd.testing.assert_frame_equal(load(tmp_path / "model.atlas").embeddings("shop_id"), vectors)
+
+
+def test_a_network_of_no_weight_is_not_kept():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"colour": rng.choice(["red", "green", "blue"], 100), "x": rng.uniform(size=100)})
+    model = AtlasRegressor(["additive", Embedding(steps=2)]).fit(X, X.x + (X.colour == "red"))
+    assert list(model.model_.ensemble.members) == ["additive"]
+    assert model.neighbours("colour", "green", 1).index.tolist() == ["blue"]
 
 
 def test_levels_keep_their_types_and_missing_is_one():

@@ -12,7 +12,7 @@ from tabatlas.core.licences import Licence
 from tabatlas.core.runtime import Runtime
 from tabatlas.core.state import State
 from tabatlas.features.rows import Rows
-from tabatlas.learners.base import Fitted, Predictor
+from tabatlas.learners.base import Predictor
 from tabatlas.learners.catalogue import find_learner
 from tabatlas.learners.entries import BASELINE
 from tabatlas.learners.problem import Problem
@@ -24,7 +24,8 @@ class Ensemble(Predictor):
 
     Attributes:
         members: The fitted learners by name, the most accurate first.
-        weights: Each member's share. A member of no weight is kept only for its maps or its column masks.
+        weights: Each member's share. A member of no weight is kept only for its column masks, or in an old
+            file for its maps.
         power: What calibrates the probabilities. See `calibration.sharpen`.
     """
 
@@ -39,12 +40,6 @@ class Ensemble(Predictor):
     @property
     def licences(self) -> dict[str, Licence]:
         return {part: terms for member in self.members.values() for part, terms in member.licences.items()}
-
-    @property
-    def map_source(self) -> Predictor:
-        """The member that maps are drawn from: one that embeds levels, or else the one of most weight."""
-        name = max(self.members, key=lambda name: (self.members[name].embeds_levels, self.weights[name]))
-        return self.members[name]
 
     def predict(self, rows: Rows) -> np.ndarray:
         parts = [
@@ -88,17 +83,8 @@ def fit_ensemble(problem: Problem, outcomes: dict[str, Outcome]) -> Blend:
         del fitted[BASELINE]
     mix = choose_weights(problem, np.stack([result.held_out for result in fitted.values()]))
     all_weights = dict(zip(fitted, mix.weights.tolist(), strict=True))
-    ranked = {name: fitted[name] for name in sorted(fitted, key=lambda name: errors[name])}
-    weights = {name: all_weights[name] for name in _members_to_keep(ranked, all_weights)}
+    ranked = sorted(fitted, key=lambda name: errors[name])
+    weights = {name: all_weights[name] for name in ranked if all_weights[name] or fitted[name].predictor.masks_columns}
     ensemble = Ensemble({name: fitted[name].predictor for name in weights}, weights, mix.power)
     fold_model = Ensemble({name: fitted[name].fold_model for name in weights}, weights, mix.power)
     return Blend(ensemble, mix.held_out, fold_model)
-
-
-def _members_to_keep(ranked: dict[str, Fitted], weights: dict[str, float]) -> list[str]:
-    """Those with a weight or with column masks, and the best that embeds levels if none of those does."""
-    kept = {name for name, result in ranked.items() if weights[name] or result.predictor.masks_columns}
-    embedding = [name for name, result in ranked.items() if result.predictor.embeds_levels]
-    if embedding and kept.isdisjoint(embedding):
-        kept.add(embedding[0])
-    return [name for name in ranked if name in kept]

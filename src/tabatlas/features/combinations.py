@@ -12,14 +12,20 @@ import numpy as np
 import pandas as pd
 
 from tabatlas import defaults
+from tabatlas.features.pooling import are_large, pool_columns
 from tabatlas.features.rows import Fields
 from tabatlas.features.statistics import InnerFolds, level_means
+from tabatlas.tables.levels import UNKNOWN
 
 Group = tuple[int, ...]
 """One, two or three positions among a table's code columns."""
 
 _KEY_BITS = 21
 """The bits that each code gets in a combination's key. Saved models depend on this value."""
+
+# For defaults.py
+PRIVACY_SUPPRESSION_PASSES = 10
+"""Passes that hide further combinations of levels to cover a small one. More cover it better; fewer are faster."""
 
 
 def statistic_targets(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -44,8 +50,53 @@ def group_keys(codes: np.ndarray, group: Group) -> np.ndarray:
     return keys
 
 
+def learn_keys(codes: np.ndarray, group: Group, weights: np.ndarray, min_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's position among the sorted keys of the combinations that get a statistic, and those keys.
+
+    With `min_rows` above 1, small combinations and those with an unknown level get none. Their rows have the position
+    after the last key.
+    """
+    positions, keys = pd.factorize(group_keys(codes, group), sort=True)
+    if min_rows == 1:
+        return positions, keys
+    example_rows = np.empty(len(keys), np.int64)
+    example_rows[positions] = np.arange(len(codes))
+    combination_codes = codes[example_rows]
+    is_kept = are_large(positions, weights, min_rows) & (combination_codes[:, group] != UNKNOWN).all(axis=1)
+    if len(group) > 1:
+        is_kept = _with_complements_hidden(is_kept, np.bincount(positions), combination_codes, group, min_rows)
+    new_positions = np.where(is_kept, is_kept.cumsum() - 1, is_kept.sum())
+    return new_positions[positions], keys[is_kept]
+
+
+def _with_complements_hidden(
+    is_kept: np.ndarray, counts: np.ndarray, codes: np.ndarray, group: Group, min_rows: int
+) -> np.ndarray:
+    """Hide further combinations, so that a small one is not simply a level's total less its other combinations.
+
+    This is complementary suppression. The arrays have one entry for each combination.
+    """
+    is_kept = is_kept.copy()
+    smallest_first = np.argsort(counts, kind="stable")
+    levels_by_part = [pd.factorize(group_keys(codes, part))[0] for part in combinations(group, len(group) - 1)]
+    for _ in range(PRIVACY_SUPPRESSION_PASSES):
+        kept_before = is_kept.sum()
+        for levels in levels_by_part:
+            hidden = np.bincount(levels, ~is_kept)
+            hidden_rows = np.bincount(levels, ~is_kept * counts)
+            is_exposed = (hidden == 1) | ((hidden > 1) & (hidden_rows < min_rows))
+            candidates = smallest_first[(is_kept & is_exposed[levels])[smallest_first]]
+            _, first_of_each_level = np.unique(levels[candidates], return_index=True)
+            is_kept[candidates[first_of_each_level]] = False
+        if is_kept.sum() == kept_before:
+            break
+    return is_kept
+
+
 def find_keys(known: np.ndarray, codes: np.ndarray, group: Group) -> np.ndarray:
     """Return the position of each row's key among the sorted `known` keys, or -1 where it is not one of them."""
+    if not len(known):
+        return np.full(len(codes), -1)
     keys = group_keys(codes, group)
     positions = np.minimum(np.searchsorted(known, keys), len(known) - 1)
     return np.where(known[positions] == keys, positions, -1)
@@ -63,15 +114,27 @@ class GroupStatistics:
 
     @classmethod
     def fit(
-        cls, groups: list[Group], codes: np.ndarray, targets: np.ndarray, weights: np.ndarray, folds: InnerFolds
+        cls,
+        groups: list[Group],
+        codes: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        folds: InnerFolds,
+        min_rows: int,
     ) -> tuple["GroupStatistics", np.ndarray]:
-        """Return the statistics for later rows, and the training rows' own, which are computed out of fold."""
+        """Return the statistics for later rows, and the training rows' own, which are computed out of fold.
+
+        A combination of fewer than `min_rows` rows counts as unseen.
+        """
         keys = []
         tables = []
         training_columns = [np.empty((len(codes), 0), np.float32)]
         for group in groups:
-            positions, distinct = pd.factorize(group_keys(codes, group), sort=True)
-            out_of_fold, table = level_means(positions, len(distinct) + 1, targets, weights, folds)
+            positions, distinct = learn_keys(codes, group, weights, min_rows)
+            counted_weights = np.where(positions < len(distinct), weights, 0)
+            out_of_fold, table = level_means(positions, len(distinct) + 1, targets, counted_weights, folds)
+            if min_rows > 1:  # A row may see only one other, and trees keep what rows see as their thresholds.
+                out_of_fold = pool_columns(out_of_fold, min_rows)
             keys.append(distinct)
             tables.append(table)
             training_columns.append(out_of_fold)

@@ -11,6 +11,7 @@ import pandas as pd
 from tabatlas import defaults
 from tabatlas.features.calendar import CYCLES, calendar_parts, useful_parts
 from tabatlas.features.ngrams import fit_ngrams, ngram_features
+from tabatlas.features.pooling import pool_numbers
 from tabatlas.features.rows import CodeField, Fields, NumberField, Rows
 from tabatlas.tables.cells import MISSING, Cells, spell
 from tabatlas.tables.dates import DAY
@@ -52,15 +53,19 @@ class Encoder:
         extras: The further features of each used column.
         scaling: A (4, number fields) array of each number's centre, its typical deviation from that centre,
             and its least and greatest finite value.
+        min_rows: The fewest training rows behind anything that it knows. It is 1 unless the fit kept no rows.
     """
 
-    def __init__(self, schema: Schema, extras: list[_Extras], scaling: np.ndarray) -> None:
+    def __init__(self, schema: Schema, extras: list[_Extras], scaling: np.ndarray, min_rows: int) -> None:
         self.schema = schema
+        self.min_rows = min_rows
         self._extras = extras
         self._scaling = scaling
 
     @classmethod
-    def fit(cls, schema: Schema, values: list[Values], rows: int, forecasting: bool) -> tuple["Encoder", Rows]:
+    def fit(
+        cls, schema: Schema, values: list[Values], rows: int, forecasting: bool, min_rows: int = 1
+    ) -> tuple["Encoder", Rows]:
         """Fit an encoder, and return it with the encoded training rows.
 
         Args:
@@ -68,14 +73,20 @@ class Encoder:
             values: The training table, as `schema.read` returns it.
             rows: The number of training rows.
             forecasting: Whether the rows to predict will be later in time than these.
+            min_rows: The fewest rows behind a number of the scaling, and the fewest texts behind an n-gram.
         """
         extras = []
         for column, column_values in zip(schema.used, values, strict=True):
-            extras.append(_fit_extras(column, column_values, rows, forecasting))
-        encoder = cls(schema, extras, scaling=np.empty((4, 0)))
-        scalings = [_fit_scaling(feature) for block, feature in encoder._features(values) if block == "numbers"]
+            extras.append(_fit_extras(column, column_values, rows, forecasting, min_rows))
+        encoder = cls(schema, extras, scaling=np.empty((4, 0)), min_rows=min_rows)
+        numbers = (feature for block, feature in encoder._features(values) if block == "numbers")
+        scalings = [_fit_scaling(pool_numbers(feature, min_rows)) for feature in numbers]
         encoder._scaling = np.array(scalings).reshape(-1, 4).T
         return encoder, encoder.encode(values, rows)
+
+    def with_schema(self, schema: Schema) -> "Encoder":
+        """The same encoder, for a schema whose columns are of the same kinds but may have other levels."""
+        return Encoder(schema, self._extras, self._scaling, self.min_rows)
 
     def __call__(self, frame: pd.DataFrame) -> Rows:
         return self.encode(self.schema.read(frame), len(frame))
@@ -151,6 +162,7 @@ class Encoder:
             "schema": self.schema.state(),
             "plans": [extras.state() for extras in self._extras],
             "scaling": self._scaling,
+            "min_rows": self.min_rows,
         }
 
     @classmethod
@@ -159,16 +171,17 @@ class Encoder:
             schema=Schema.restore(state["schema"]),
             extras=[_Extras.restore(saved) for saved in state["plans"]],
             scaling=state["scaling"],
+            min_rows=state["min_rows"],
         )
 
 
-def _fit_extras(column: Column, values: Values, rows: int, forecasting: bool) -> _Extras:
+def _fit_extras(column: Column, values: Values, rows: int, forecasting: bool, min_rows: int) -> _Extras:
     """Give a date its calendar parts, and free text or wordy labels their character n-gram features."""
     if column.kind == "date" and values.numbers is not None:
         moves_forward = forecasting and column.format.type == "date"  # A time of day comes round again.
         return _Extras(parts=useful_parts(values.numbers, moves_forward), ngram_table=None)
     if values.cells is not None and (column.levels is None or is_wordy(column.levels)):
-        table = fit_ngrams(_texts_of(values.cells), _ngram_width(column, rows))
+        table = fit_ngrams(_texts_of(values.cells), _ngram_width(column, rows), min_rows)
         return _Extras(parts=[], ngram_table=table)
     return _Extras(parts=[], ngram_table=None)
 

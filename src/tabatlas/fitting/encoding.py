@@ -2,6 +2,7 @@
 
 from tabatlas.core.runtime import Runtime
 from tabatlas.features.encoder import Encoder
+from tabatlas.fitting.without_rows import encode_pooled
 from tabatlas.learners.problem import Problem
 from tabatlas.tables.training import TypedTable
 from tabatlas.validation.value import Validation
@@ -12,7 +13,11 @@ def encode(
 ) -> tuple[Encoder, Problem]:
     """The encoder for later rows, and the training rows as a problem."""
     data = table.data
-    encoder, rows = Encoder.fit(table.schema, table.values, len(table), forecasting=validation.scheme.is_forecast)
+    forecasting = validation.scheme.is_forecast
+    if keep_rows:
+        encoder, rows = Encoder.fit(table.schema, table.values, len(table), forecasting)
+    else:
+        encoder, rows = encode_pooled(table, forecasting)
     problem = Problem(
         task=data.task,
         fields=encoder.fields,

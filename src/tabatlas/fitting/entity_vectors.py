@@ -12,7 +12,7 @@ from tabatlas.fitting.encoding import encode
 from tabatlas.learners.catalogue import find_learner
 from tabatlas.learners.problem import Problem
 from tabatlas.model.entity_vectors import EntityVectors, Lookup
-from tabatlas.model.level_effects import LevelEffects
+from tabatlas.model.level_effects import LevelEffects, Responder
 from tabatlas.model.maps import mapped_columns
 from tabatlas.tables.schema import Schema
 from tabatlas.tables.training import TrainingData, TypedTable
@@ -38,11 +38,11 @@ def _learn_vectors(problem: Problem, mapped: list[int]) -> tuple[Lookup, np.ndar
     effort = 1 if problem.n_rows < defaults.ENCODER_LONG_ROWS else defaults.ENCODER_LONG_EFFORT
     networks: Any = find_learner("embedding").configure(problem, effort).fit(problem, Deadline()).predictor
     effects = LevelEffects.fit(problem.fields, problem.rows, mapped, problem.seed)
-    maps = {index: effects.draw(index, networks) for index in mapped}
+    maps = {index: effects.draw(index, Responder(networks)) for index in mapped}
 
     out_of_fold = np.empty((problem.n_rows, sum(found.vectors.shape[1] for found in maps.values())))
     for fold, split in enumerate(problem.splits):
-        network = networks.copy(fold)
+        network = Responder(networks.copy(fold))
         of_fold = Lookup({index: effects.draw(index, network, like=found).vectors for index, found in maps.items()})
         out_of_fold[split.valid] = of_fold.predict(problem.rows[split.valid])
     return Lookup({index: found.vectors for index, found in maps.items()}), out_of_fold

@@ -8,7 +8,6 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 from tabatlas import defaults
@@ -16,7 +15,8 @@ from tabatlas.core.deadline import Deadline
 from tabatlas.core.machine import one_blas_thread
 from tabatlas.core.runtime import Runtime
 from tabatlas.core.state import State
-from tabatlas.features.combinations import Group, find_keys, group_keys
+from tabatlas.features.combinations import Group, find_keys, learn_keys
+from tabatlas.features.pooling import pool_rows
 from tabatlas.features.rows import Rows
 from tabatlas.features.scaling import Scaler
 from tabatlas.learners.backfitting import Design, backfit
@@ -26,6 +26,10 @@ from tabatlas.learners.tree_inputs import affordable_combinations, choose_column
 from tabatlas.validation.value import Split
 
 _PIECE_ROWS = 50_000
+
+# For defaults.py
+COST_ROW_ADDITIVE = 0.2
+"""The time to predict a row, where a plain network takes 1. Higher gives quicker and rougher maps."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class _Basis:
 
 @dataclass(frozen=True)
 class Effects(Predictor):
-    """For each group of wide columns it has the sorted `keys`, and a table of effects whose last row is zeros."""
+    """For each group of wide columns it has the sorted `keys`, and their effects with a last row for all others."""
 
     basis: _Basis
     slopes: np.ndarray
@@ -80,6 +84,10 @@ class Effects(Predictor):
     keys: list[np.ndarray]
     tables: list[np.ndarray]
     regression: bool
+
+    @property
+    def row_cost(self) -> float:
+        return COST_ROW_ADDITIVE
 
     def predict(self, rows: Rows) -> np.ndarray:
         margins = self.basis.times(rows, self.slopes)
@@ -177,6 +185,8 @@ def _fit_split(groups: list[Group], curve_rows: int, problem: Problem, split: Sp
     regression = problem.task.is_regression
     sample = problem.sample(split.train, curve_rows)
     rows = problem.rows[sample]
+    if not problem.keep_rows and len(sample) < len(split.train):  # A level may be small within the sample.
+        rows = pool_rows(rows, problem.weights[sample], problem.min_rows)
     terms = _choose_terms(problem)
     with_gaps = np.flatnonzero(np.isnan(rows.numbers).any(0)).tolist()
     basis = _Basis(Scaler.fit(rows.numbers, terms.curved, with_gaps), terms.bins, terms.short)
@@ -185,7 +195,7 @@ def _fit_split(groups: list[Group], curve_rows: int, problem: Problem, split: Sp
     design = Design(basis(rows), basis.priors(), codes, problem.loss_weights[sample])
     solutions = [backfit(design, y, regression) for y in _targets(problem, sample)]
     slopes, *tables = _by_output(solutions)
-    model = Effects(basis, slopes, groups, keys, tables, regression)
+    model = Effects(basis, slopes, groups, keys, _trimmed(tables, keys), regression)
     if groups and len(sample) < len(split.train):
         return _with_effects_from(model, problem, split.train)
     return model
@@ -203,13 +213,19 @@ def _with_effects_from(model: Effects, problem: Problem, train: np.ndarray) -> E
         (shift, scale), *tables = backfit(design, y, model.regression)
         solutions.append([scale * slopes + shift * is_constant, *tables])
     slopes, *tables = _by_output(solutions)
-    return Effects(model.basis, slopes, model.groups, keys, tables, model.regression)
+    return Effects(model.basis, slopes, model.groups, keys, _trimmed(tables, keys), model.regression)
 
 
 def _group_codes(problem: Problem, train: np.ndarray, groups: list[Group]) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """For each group of columns: a code for each row's combination of levels, and the sorted keys of the codes."""
-    coded = [pd.factorize(group_keys(problem.rows.codes, group)[train], sort=True) for group in groups]
+    level_codes = problem.rows.codes[train]
+    coded = [learn_keys(level_codes, group, problem.loss_weights[train], problem.min_rows) for group in groups]
     return [codes for codes, _ in coded], [keys for _, keys in coded]
+
+
+def _trimmed(tables: list[np.ndarray], keys: list[np.ndarray]) -> list[np.ndarray]:
+    """Each table up to the row after its last key. That holds the effect of the rows without a key, or else zeros."""
+    return [table[: len(known) + 1] for table, known in zip(tables, keys, strict=True)]
 
 
 def _targets(problem: Problem, train: np.ndarray) -> np.ndarray:

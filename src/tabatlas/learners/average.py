@@ -55,7 +55,7 @@ class Average(Learner):
 
 
 def _best_guess(problem: Problem, rows: np.ndarray) -> Constant:
-    y = problem.y[rows]
+    y = problem.targets(rows)
     weights = problem.loss_weights[rows]
     if problem.task.loss == "absolute":
         return Constant(np.quantile(y, [0.5], weights=weights, method="inverted_cdf"))

@@ -18,6 +18,9 @@ from tabatlas.features.rows import Rows
 from tabatlas.learners.problem import Problem
 from tabatlas.validation.value import Split
 
+HOLDS_ROWS = "it predicts from the training rows"
+"""The `row_disclosure` of a learner whose predictor `holds_rows`."""
+
 
 class Predictor(ABC):
     """A fitted model. A row's outputs must not depend on the other rows, and threads may share it."""
@@ -36,9 +39,9 @@ class Predictor(ABC):
         return False
 
     @property
-    def embeds_levels(self) -> bool:
-        """Whether it has learned a vector for each level, which makes it the best source of maps."""
-        return False
+    def row_cost(self) -> float:
+        """Roughly how long it takes to predict a row, where a plain network takes 1. Maps ask a slow model less."""
+        return 1
 
     @property
     def licences(self) -> dict[str, Licence]:
@@ -86,6 +89,9 @@ class Learner(ABC):
 
     uses_unlabelled: ClassVar[bool] = False
     """Whether it learns from `Problem.unlabelled`."""
+
+    row_disclosure: ClassVar[str | None] = None
+    """How its model would give single rows away, if it would. It is then not used where `keep_rows` is false."""
 
     least_effort: ClassVar[float] = defaults.PLAN_LEAST_EFFORT
     """A time limit never takes its effort below this."""

@@ -79,12 +79,11 @@ class Boosting(Learner):
         by_tree = _share_of_columns(problem.n_inputs)
         wanted_rate = _learning_rate(problem, effort)
         rate = float(np.clip(wanted_rate, *defaults.LIGHTGBM_RATE_RANGE))
+        leaf_rows = int(np.clip(rows**0.5 / defaults.LIGHTGBM_LEAF_ROWS_DIVISOR, *defaults.LIGHTGBM_LEAF_ROWS_RANGE))
         return cls(
             num_leaves=int(np.clip(rows**0.5 / defaults.LIGHTGBM_LEAVES_DIVISOR, *defaults.LIGHTGBM_LEAVES_RANGE)),
             learning_rate=rate,
-            min_child_samples=int(
-                np.clip(rows**0.5 / defaults.LIGHTGBM_LEAF_ROWS_DIVISOR, *defaults.LIGHTGBM_LEAF_ROWS_RANGE)
-            ),
+            min_child_samples=max(leaf_rows, problem.min_rows),
             subsample=defaults.TREES_SUBSAMPLE if rows >= defaults.TREES_SUBSAMPLE_MIN_ROWS else 1.0,
             colsample_bytree=by_tree,
             colsample_bynode=min(defaults.LIGHTGBM_COLUMNS_A_SPLIT / by_tree, 1.0),

@@ -15,6 +15,7 @@ from tabatlas.core.deadline import Deadline
 from tabatlas.learners.openmp import trees_from_text, trees_to_text
 from tabatlas.learners.problem import Problem
 from tabatlas.learners.tree_inputs import TreeColumns, TreeInputs
+from tabatlas.learners.tree_pruning import pruned_trees
 from tabatlas.validation.value import Split
 
 _FIRST_STRIDE = 2
@@ -47,7 +48,7 @@ class BinnedSplit:
         self.inputs, matrix = TreeInputs.fit(columns, problem, split.train)
         self.train = lgb.Dataset(
             matrix,
-            problem.y[split.train],
+            problem.targets(split.train),
             weight=problem.loss_weights[split.train],
             categorical_feature=list(range(len(columns.short))),
             params=parameters | {"max_bin_by_feature": _bins_by_column(problem, columns, matrix.shape[1])},
@@ -63,7 +64,7 @@ def boost(
     pool: ThreadPoolExecutor,
 ) -> Boosted:
     """Grow a booster on each split. The last of `splits` is that of all the rows."""
-    growers = [_Grower(split, parameters) for split in splits]
+    growers = [_Grower(split, parameters, problem.min_rows) for split in splits]
     least_error = math.inf
     best_rounds = 0
     best_outputs = np.empty(0)
@@ -114,9 +115,10 @@ def _next_stride(rounds: int, best_rounds: int, stopping: Stopping) -> int:
 class _Grower:
     """One split's booster, grown a few rounds at a time, with the running margins of its held-out rows."""
 
-    def __init__(self, split: BinnedSplit, parameters: dict[str, Any]) -> None:
+    def __init__(self, split: BinnedSplit, parameters: dict[str, Any], min_rows: int) -> None:
         self._booster = lgb.Booster(parameters, split.train)
         self._valid = split.valid
+        self._min_rows = min_rows
         self._threads = parameters["num_threads"]
         self.margins = np.zeros((len(split.valid), parameters.get("num_class", 1)))
 
@@ -125,12 +127,23 @@ class _Grower:
         for _ in range(rounds):
             self._booster.update()
         if len(self._valid) and self._booster.current_iteration() > done:
-            added = self._booster.predict(self._valid, done, raw_score=True, num_threads=self._threads)
-            self.margins = self.margins + np.reshape(added, self.margins.shape)
+            self.margins = self.margins + np.reshape(self._margins_since(done), self.margins.shape)
 
     def first(self, rounds: int) -> lgb.Booster:
         """The first rounds' trees, free of the training rows."""
-        return trees_from_text(trees_to_text(self._booster, rounds), trusted=True)
+        return self._trees(0, rounds)
+
+    def _margins_since(self, start: int) -> Any:
+        """What the rounds from `start` on add for the held-out rows, with their trees as they would be kept."""
+        if self._min_rows == 1:
+            return self._booster.predict(self._valid, start, raw_score=True, num_threads=self._threads)
+        return self._trees(start, None).predict(self._valid, raw_score=True, num_threads=self._threads)
+
+    def _trees(self, start: int, rounds: int | None) -> lgb.Booster:
+        text = trees_to_text(self._booster, rounds, start)
+        if self._min_rows > 1:
+            text = pruned_trees(text, self._min_rows)
+        return trees_from_text(text, trusted=True)
 
 
 def _bins_by_column(problem: Problem, columns: TreeColumns, width: int) -> list[int]:

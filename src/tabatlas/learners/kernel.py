@@ -21,7 +21,7 @@ from tabatlas.core.workers import spread
 from tabatlas.features.combinations import GroupStatistics
 from tabatlas.features.rows import Rows
 from tabatlas.features.scaling import Scaler
-from tabatlas.learners.base import Fitted, Learner, Predictor
+from tabatlas.learners.base import HOLDS_ROWS, Fitted, Learner, Predictor
 from tabatlas.learners.entries import KERNEL_LIMITS
 from tabatlas.learners.problem import Problem
 from tabatlas.networks.hardware import torch_threads
@@ -131,6 +131,7 @@ class Kernel(Learner):
 
     name = "kernel"
     spreads_splits = True
+    row_disclosure = HOLDS_ROWS
 
     rows: int
     metrics: int

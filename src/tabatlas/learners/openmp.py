@@ -23,10 +23,10 @@ def reset_lightgbm() -> None:
     lgb.Dataset(np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}).construct()
 
 
-def trees_to_text(booster: lgb.Booster, rounds: int | None = None) -> bytes:
+def trees_to_text(booster: lgb.Booster, rounds: int | None = None, start: int = 0) -> bytes:
     if MACOS:
         reset_lightgbm()
-    return booster.model_to_string(num_iteration=rounds).encode()
+    return booster.model_to_string(num_iteration=rounds, start_iteration=start).encode()
 
 
 def trees_from_text(text: bytes, trusted: bool = False) -> lgb.Booster:

@@ -5,10 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from tabatlas import defaults
 from tabatlas.core.runtime import Runtime
 from tabatlas.core.task import Task
 from tabatlas.features.combinations import Group, GroupStatistics, statistic_targets
+from tabatlas.features.pooling import pool_numbers
 from tabatlas.features.rows import Fields, Rows
+from tabatlas.tables.levels import UNKNOWN
 from tabatlas.validation.value import Split, Validation
 
 
@@ -24,6 +27,7 @@ class Problem:
         seed: The only source of randomness that a learner may use.
         unlabelled: Further rows without a target, if the user gave any.
         keep_rows: Whether the model may hold training rows, single targets, and statistics of only a few rows.
+            If not, the rare values of `rows` are pooled already, and code 0 stands for the small levels as well.
     """
 
     task: Task
@@ -50,6 +54,17 @@ class Problem:
     def splits(self) -> list[Split]:
         return self.validation.splits
 
+    @property
+    def min_rows(self) -> int:
+        """The fewest rows that may be behind anything that a model keeps."""
+        return 1 if self.keep_rows else defaults.PRIVACY_MIN_ROWS
+
+    def targets(self, train: np.ndarray) -> np.ndarray:
+        """`y` of these rows, for a learner that may keep its median. Without `keep_rows`, that is no row's own."""
+        if self.task.loss == "absolute":
+            return pool_numbers(self.y[train], self.min_rows)
+        return self.y[train]
+
     @cached_property
     def loss_weights(self) -> np.ndarray:
         """The row weights under which the task's loss serves its metric."""
@@ -62,12 +77,16 @@ class Problem:
 
     @property
     def unseen_held_out_rows(self) -> np.ndarray:
-        """For each code column, how many held-out rows have a level that their split's training rows lack."""
+        """For each code column, how many held-out rows have a level that their split's training rows lack.
+
+        Small levels that were pooled into the unknown one count too.
+        """
         counts = np.zeros(len(self.fields.codes))
         for index, field in enumerate(self.fields.codes):
             codes = self.rows.codes[:, index]
             for train, valid in self.splits:
                 is_unseen = np.bincount(codes[train], minlength=field.levels) == 0
+                is_unseen[UNKNOWN] |= not self.keep_rows
                 counts[index] += is_unseen[codes[valid]].sum()
         return counts
 
@@ -79,7 +98,8 @@ class Problem:
         """Target statistics learned from the `train` rows, and those rows' own, which do not see their labels."""
         weights = self.loss_weights[train]
         targets = statistic_targets(self.task.as_numbers(self.y[train]), weights)
-        return GroupStatistics.fit(groups, self.rows.codes[train], targets, weights, self.validation.inner[train])
+        folds = self.validation.inner[train]
+        return GroupStatistics.fit(groups, self.rows.codes[train], targets, weights, folds, self.min_rows)
 
     def score(self, outputs: np.ndarray) -> float:
         """The metric, for outputs in the order of `validation.held_out`."""

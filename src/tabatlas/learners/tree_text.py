@@ -8,9 +8,9 @@ import re
 
 import numpy as np
 
-_HEADER_KEYS = ("version", "num_class", "num_tree_per_iteration", "label_index", "max_feature_idx", "objective")
+HEADER_KEYS = ("version", "num_class", "num_tree_per_iteration", "label_index", "max_feature_idx", "objective")
 _SPLIT_KEYS = ("split_feature", "threshold", "decision_type", "left_child", "right_child")
-_CATEGORY_KEYS = ("cat_boundaries", "cat_threshold")
+CATEGORY_KEYS = ("cat_boundaries", "cat_threshold")
 _FLOAT_KEYS = ("leaf_value", "threshold")
 
 _CATEGORICAL_SPLIT_BIT = 1
@@ -26,18 +26,18 @@ def checked_trees(content: bytes) -> str:
     """
     text, _, _ = content.decode("ascii").partition("end of trees")
     header_text, *tree_texts = text.split("\nTree=")
-    header = _parse_lines(header_text)
+    header = parse_lines(header_text)
     features = int(header["max_feature_idx"]) + 1
     _check_header(header, features, len(tree_texts))
 
     lines = ["tree"]
-    lines += [f"{key}={header[key]}" for key in _HEADER_KEYS]
+    lines += [f"{key}={header[key]}" for key in HEADER_KEYS]
     # LightGBM requires these two lines, but prediction does not use them.
     lines.append("feature_names=" + " ".join(["x"] * features))
     lines.append("feature_infos=" + " ".join(["none"] * features))
     for index, tree_text in enumerate(tree_texts):
         lines += ["", f"Tree={index}"]
-        lines += _checked_tree(_parse_lines(tree_text), features)
+        lines += _checked_tree(parse_lines(tree_text), features)
     lines += ["", "end of trees", ""]
     return "\n".join(lines)
 
@@ -64,7 +64,7 @@ def _checked_tree(tree: dict[str, str], features: int) -> list[str]:
     if leaves > 1:
         keys += _SPLIT_KEYS
     if category_sets > 0:
-        keys += _CATEGORY_KEYS
+        keys += CATEGORY_KEYS
 
     arrays = {}
     for key in keys:
@@ -112,7 +112,7 @@ def _all_are_indices(values: np.ndarray, length: int) -> bool:
     return bool(((values >= 0) & (values < length)).all())
 
 
-def _parse_lines(text: str) -> dict[str, str]:
+def parse_lines(text: str) -> dict[str, str]:
     fields = {}
     for line in text.splitlines():
         key, _, value = line.partition("=")

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabatlas.blend.ensemble import Ensemble
 from tabatlas.core.errors import AtlasError, suggest
 from tabatlas.features.encoder import Encoder
-from tabatlas.learners.base import Predictor
 from tabatlas.model.level_effects import LevelEffects, Map
+from tabatlas.model.map_source import MapSource
 from tabatlas.tables.frames import find_columns
 from tabatlas.tables.levels import UNKNOWN
 from tabatlas.tables.schema import Column, read_column
@@ -26,28 +27,36 @@ def mapped_columns(encoder: Encoder) -> dict[int, Column]:
 class Maps:
     """Draws each column's map on first use, and keeps it. An `index` is a column's position among the codes."""
 
-    def __init__(self, encoder: Encoder, effects: LevelEffects, source: Predictor) -> None:
+    def __init__(self, encoder: Encoder, effects: LevelEffects, ensemble: Ensemble, source: MapSource) -> None:
         self.effects = effects
+        self.source = source
         self.columns = mapped_columns(encoder)
         self._schema = encoder.schema
-        self._source = source
+        self._min_rows = encoder.min_rows
+        self._responder = source.responder(ensemble)
         self._drawn: dict[int, Map] = {}
         self._variances: dict[int, float] = {}
 
+    @classmethod
+    def of_blend(cls, encoder: Encoder, effects: LevelEffects, ensemble: Ensemble) -> "Maps":
+        """The maps of a blend that has just been fitted."""
+        levels = [len(effects.counts[index]) for index in mapped_columns(encoder)]
+        return cls(encoder, effects, ensemble, MapSource.choose(ensemble, levels))
+
     def of(self, index: int) -> Map:
         if index not in self._drawn:
-            self._drawn[index] = self.effects.draw(index, self._source)
+            self._drawn[index] = self.effects.draw(index, self._responder)
         return self._drawn[index]
 
     def part(self, index: int, codes: np.ndarray) -> Map:
         """A map that is right for these codes at least."""
         if index in self._drawn or 2 * len(codes) > len(self.effects.counts[index]):
             return self.of(index)
-        return self.effects.draw(index, self._source, only=codes)
+        return self.effects.draw(index, self._responder, only=codes)
 
     def unknown_level_variance(self, index: int) -> float:
         if index not in self._variances:
-            self._variances[index] = self.effects.unknown_level_variance(index, self._source)
+            self._variances[index] = self.effects.unknown_level_variance(index, self._responder)
         return self._variances[index]
 
     def table(self, name: Hashable) -> pd.DataFrame:
@@ -67,7 +76,8 @@ class Maps:
         assert codes is not None
         if codes[0] == UNKNOWN:
             hint = suggest(value, levels[:_MOST_SUGGESTED_FROM].tolist(), 5)
-            raise AtlasError(f"Column {name!r} never held {value!r} at fit. {hint}")
+            too_seldom = f", or in under {self._min_rows} rows" if self._min_rows > 1 else ""
+            raise AtlasError(f"Column {name!r} never held {value!r} at fit{too_seldom}. {hint}")
         own = codes[0] - 1  # Codes count from 1, after the unknown level.
         vectors = self.of(index).vectors[1:]
         distances = np.linalg.norm(vectors - vectors[own], axis=1)

@@ -74,25 +74,30 @@ def _usable_presets(problem: Problem, request: PlanRequest) -> tuple[list[Preset
     if request.named is None:
         return [_suited(preset, problem) for preset in presets], _skipped_for_weights(presets[-1], problem)
     names = [name for name in request.named if name != BASELINE]  # The baseline is fitted in any case.
-    reasons = {name: find_learner(name).reason_to_skip(problem) for name in names}
+    reasons = {name: _reason_to_skip(name, problem) for name in names}
     able = [name for name in names if not reasons[name]]
     skipped = tuple(Skip(name, reason) for name, reason in reasons.items() if reason)
     return [preset.with_learners(able) for preset in presets], skipped
 
 
+def _reason_to_skip(name: str, problem: Problem) -> str | None:
+    kind = find_learner(name)
+    if kind.row_disclosure and not problem.keep_rows:
+        return f"{kind.row_disclosure}, which keep_rows=False forbids"
+    return kind.reason_to_skip(problem)
+
+
 def _suited(preset: Preset, problem: Problem) -> Preset:
     """The preset without the learners that cannot take this table, or that are not worth their time on it."""
     members = tuple(
-        member
-        for member in preset.members
-        if not find_learner(member.learner).reason_to_skip(problem) and member.suits(problem)
+        member for member in preset.members if not _reason_to_skip(member.learner, problem) and member.suits(problem)
     )
     return replace(preset, members=members)
 
 
 def _skipped_for_weights(preset: Preset, problem: Problem) -> tuple[Skip, ...]:
     has_in_context = any(member.learner == "in-context" for member in preset.members)
-    if has_in_context and suitability.lacks_official_weights(problem):
+    if has_in_context and problem.keep_rows and suitability.lacks_official_weights(problem):
         reason = (
             "the official weights are not available, and the bundled ones do not help on a table this long "
             "(a download needs a connection, and no time limit under five minutes)"

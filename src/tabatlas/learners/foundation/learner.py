@@ -14,7 +14,7 @@ from tabatlas.core.machine import CUT_BY_MEMORY, usable_memory
 from tabatlas.core.runtime import Runtime
 from tabatlas.core.state import State
 from tabatlas.core.workers import spread
-from tabatlas.learners.base import Fitted, Learner, refuse_if_hopeless
+from tabatlas.learners.base import HOLDS_ROWS, Fitted, Learner, refuse_if_hopeless
 from tabatlas.learners.catalogue import ENTRIES
 from tabatlas.learners.foundation.makers import MAKERS, Context
 from tabatlas.learners.foundation.predictor import Adapted
@@ -37,6 +37,7 @@ class Foundation(Learner):
     """A subclass gives only the name. `context_rows` is the most rows that the maker's model reads."""
 
     spreads_splits = True
+    row_disclosure = HOLDS_ROWS
     least_effort = defaults.PLAN_LEAST_CONTEXT_EFFORT
 
     context_rows: int

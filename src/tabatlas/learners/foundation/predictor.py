@@ -15,6 +15,7 @@ from tabatlas.learners.base import Predictor
 from tabatlas.learners.entries import Entry
 from tabatlas.learners.foundation.containment import contained, environment_kept
 from tabatlas.learners.foundation.makers import MAKERS, Answer, Context
+from tabatlas.learners.incontext.context import COST_ROW_LARGE_CONTEXT
 from tabatlas.learners.incontext.inputs import ContextInputs
 from tabatlas.learners.incontext.targets import ContextTarget
 from tabatlas.networks.hardware import resolve_device
@@ -50,6 +51,10 @@ class Adapted(Predictor):
     @property
     def holds_rows(self) -> bool:
         return True
+
+    @property
+    def row_cost(self) -> float:
+        return COST_ROW_LARGE_CONTEXT
 
     @property
     def licences(self) -> dict[str, Licence]:

@@ -19,6 +19,12 @@ from tabatlas.learners.problem import Problem
 
 _MOST_COPIES = 1_000_000
 
+# For defaults.py
+COST_ROW_SMALL_CONTEXT = 25
+"""The time to predict a row with small weights, where a plain network takes 1. Higher gives quicker, rougher maps."""
+COST_ROW_LARGE_CONTEXT = 250
+"""The same with large weights, or another maker's. Higher gives quicker and rougher maps."""
+
 
 @dataclass(frozen=True)
 class ContextSettings:
@@ -70,6 +76,10 @@ class Context(Predictor):
     @property
     def holds_rows(self) -> bool:
         return True
+
+    @property
+    def row_cost(self) -> float:
+        return COST_ROW_SMALL_CONTEXT if self.engine.weights.size.is_small else COST_ROW_LARGE_CONTEXT
 
     @property
     def licences(self) -> dict[str, Licence]:

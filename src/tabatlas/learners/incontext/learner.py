@@ -12,7 +12,7 @@ from tabatlas.core.machine import CUT_BY_MEMORY
 from tabatlas.core.runtime import Checkpoint, Runtime
 from tabatlas.core.state import State
 from tabatlas.core.workers import spread
-from tabatlas.learners.base import Fitted, Learner, refuse_if_hopeless
+from tabatlas.learners.base import HOLDS_ROWS, Fitted, Learner, refuse_if_hopeless
 from tabatlas.learners.incontext import limits
 from tabatlas.learners.incontext.context import Context, ContextSettings, copies_of_rows
 from tabatlas.learners.incontext.weights import Weights, expected_size, find_weights, official_is_missing
@@ -31,6 +31,7 @@ class InContext(Learner):
 
     name = "in-context"
     spreads_splits = True
+    row_disclosure = HOLDS_ROWS
     least_effort = defaults.PLAN_LEAST_CONTEXT_EFFORT
 
     views: int

@@ -23,7 +23,7 @@ class FeedColumns(NamedTuple):
 
 @dataclass(frozen=True)
 class Feed:
-    """One copy's inputs. `seen` marks, for each of the code `columns`, the levels among its training rows."""
+    """One copy's inputs. `seen` marks, for each of the code `columns`, the levels that it has rows enough of."""
 
     scaler: Scaler
     columns: list[int]
@@ -33,7 +33,8 @@ class Feed:
     def fit(cls, problem: Problem, train: np.ndarray, columns: FeedColumns) -> "Feed":
         rows = problem.rows[train]
         fields = problem.fields.codes
-        seen = [np.bincount(rows.codes[:, index], minlength=fields[index].levels) > 0 for index in columns.codes]
+        counts = [np.bincount(rows.codes[:, index], minlength=fields[index].levels) for index in columns.codes]
+        seen = [count >= problem.min_rows for count in counts]
         return cls(Scaler.fit(rows.numbers, columns.ranked, columns.with_gaps), columns.codes, seen)
 
     def __call__(self, rows: Rows) -> Batch:

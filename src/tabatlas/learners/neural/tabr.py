@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from tabatlas import defaults
+from tabatlas.learners.base import HOLDS_ROWS
 from tabatlas.learners.entries import TABR_LIMITS
 from tabatlas.learners.neural.learner import NeuralLearner
 from tabatlas.learners.neural.schedule import TrainingSettings
@@ -15,6 +16,8 @@ from tabatlas.learners.problem import Problem
 @dataclass(frozen=True)
 class TabRLearner(TabR, NeuralLearner):
     """It has the settings of `options.TabR`."""
+
+    row_disclosure = HOLDS_ROWS
 
     steps: int = field(kw_only=True)
 

@@ -46,6 +46,7 @@ class Staged(Learner):
     """
 
     spreads_splits = True
+    row_disclosure = "a leaf of its trees may hold a single row"
     base_learning_rate: ClassVar[float]
 
     learning_rate: float
