@@ -245,5 +245,7 @@ def test_a_lone_level_a_lone_gap_and_a_heavy_row_are_not_singled_out():
     pooled = pool_rows(Rows(numbers, np.column_stack([lone, heavy])), np.ones(26), 5)
     assert (pooled.numbers == 1).all()
     assert np.bincount(pooled.codes[:, 0]).tolist() == [5, 16, 5]
+    tight = pool_rows(Rows(numbers[:11], np.column_stack([[3, *[1, 2] * 5]])), np.ones(11), 5)
+    assert np.bincount(tight.codes[:, 0]).tolist() == [6, 5]
     weighted = pool_rows(Rows(numbers, np.column_stack([heavy])), np.array([*[1] * 25, 5]), 5)
     assert np.bincount(weighted.codes[:, 0]).tolist() == [5, 21]

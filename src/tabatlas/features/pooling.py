@@ -85,14 +85,20 @@ def _run_means(values: np.ndarray, gaps: np.ndarray, min_rows: int) -> np.ndarra
 
 
 def _pool_codes(codes: np.ndarray, weights: np.ndarray, min_rows: int) -> np.ndarray:
-    """Small levels become the unknown one. If that is then small itself, the commonest level gives it some rows."""
+    """Small levels become the unknown one. If that is then small itself, other levels give it some rows."""
     pooled = np.where(are_large(codes, weights, min_rows)[codes], codes, UNKNOWN)
-    unknown_rows = np.count_nonzero(pooled == UNKNOWN)
+    unknown_rows = int((pooled == UNKNOWN).sum())
     if unknown_rows == 0 or unknown_rows >= min(min_rows, len(codes)):
         return pooled
-    donors = np.flatnonzero(pooled == np.bincount(pooled).argmax())
-    needed = min_rows - unknown_rows
-    if len(donors) - needed >= min_rows:
-        donors = donors[np.linspace(0, len(donors) - 1, needed).astype(int)]
-    pooled[donors] = UNKNOWN
+    pooled[_rows_to_spare(pooled, min_rows - unknown_rows, min_rows)] = UNKNOWN
     return pooled
+
+
+def _rows_to_spare(codes: np.ndarray, count: int, min_rows: int) -> np.ndarray:
+    """`count` rows, spread over the levels that stay large without them, or failing that all the rows of one level."""
+    by_level = np.argsort(codes, kind="stable")
+    places_in_level = np.arange(len(codes)) - np.searchsorted(codes[by_level], codes[by_level])
+    spare = by_level[places_in_level >= min_rows]
+    if len(spare) < count:
+        return np.flatnonzero(codes == codes.max())
+    return np.array([part[len(part) // 2] for part in np.array_split(spare, count)])
