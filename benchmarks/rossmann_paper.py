@@ -27,10 +27,7 @@ ROWS_SCORED_BY_NEIGHBOURS = 2000
 def split(table, by_time):
     """Return the training rows, their sales, the test rows and their sales."""
     rng = np.random.default_rng(123)
-    if by_time:
-        table = table.sort_values("Date", kind="stable")
-    else:
-        table = table.iloc[rng.permutation(len(table))]
+    table = table.sort_values("Date", kind="stable") if by_time else table.iloc[rng.permutation(len(table))]
     date = table["Date"].dt
     X = table[["Store", "DayOfWeek", "Promo", "State"]].assign(Day=date.day, Month=date.month, Year=date.year)
     y = table["Sales"]

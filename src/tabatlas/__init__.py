@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tabatlas.core.errors import AtlasError
+    from tabatlas.core.errors import AtlasError, DriftWarning
     from tabatlas.estimators.atlas import AtlasClassifier, AtlasRegressor
     from tabatlas.estimators.entity_encoder import EntityEncoder
     from tabatlas.estimators.incontext import InContextClassifier, InContextRegressor
@@ -20,6 +20,7 @@ __all__ = [
     "AtlasError",
     "AtlasRegressor",
     "Cluster",
+    "DriftWarning",
     "Embedding",
     "EntityEncoder",
     "FTTransformer",
@@ -40,6 +41,7 @@ _HOMES = {
     "AtlasError": "core.errors",
     "AtlasRegressor": "estimators.atlas",
     "Cluster": "scale.cluster",
+    "DriftWarning": "core.errors",
     "EntityEncoder": "estimators.entity_encoder",
     "InContextClassifier": "estimators.incontext",
     "InContextRegressor": "estimators.incontext",

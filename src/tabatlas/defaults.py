@@ -66,6 +66,38 @@ SCHEMA_OWN_EFFECTS_MIN_ROWS_PER_VALUE = 4
 SCHEMA_BOTH_MIN_ROWS_PER_VALUE = 10
 """Rows per value at which untested integers are a category too. Higher is faster; lower misses fewer ids."""
 
+# Row counters
+
+COUNTER_MIN_NEIGHBOURS = 19
+"""Values one step apart that make a counter, if none tie. Higher spares more quantities; lower finds sparser ones."""
+COUNTER_NEIGHBOURS_PER_TIE = 8
+"""Further such values needed for each tie. Higher spares more quantities; lower allows more repeated rows."""
+COUNTER_MIN_ROWS_WITH_UNEVEN_STEPS = 200
+"""Rows that such a counter needs without a telling name. Higher spares growing series; lower serves short tables."""
+COUNTER_REGULARITY_SIGNIFICANCE = 4.5
+"""Standard deviations by which gaps must be more alike than chance. Higher spares more; lower serves short tables."""
+COUNTER_MAX_UNEVENNESS = 1.7
+"""Distance from an even spread, times the root of the rows. Higher finds more counters; lower spares more amounts."""
+COUNTER_YEAR_RANGE = (1700, 2050)
+"""Within this, a count is of years whatever its name. Wider spares more series; narrower finds more counters."""
+
+# Amounts
+
+AMOUNT_MAX_ROUGHNESS = 0.5
+"""Roughness above which the target outweighs a hint of a quantity. Higher finds more amounts; lower keeps more ids."""
+AMOUNT_ROUND_SIGNIFICANCE = 4
+"""Standard deviations by which round values must beat chance. Higher keeps more ids; lower finds more amounts."""
+AMOUNT_MIN_HEAPING = 2
+"""How many times as popular as the others round values must be. Higher keeps more ids; lower finds more amounts."""
+AMOUNT_MAX_TAIL_POPULARITY = 0.25
+"""Rows for each of the top tenth of values, over the mean. Higher finds more amounts; lower keeps more ids."""
+AMOUNT_LIST_MIN_ROUGHNESS = 0.3
+"""Roughness at which a fixed list of amounts keeps its levels. Higher predicts more smoothly; lower fits detail."""
+AMOUNT_LIST_MIN_VALUES = 50
+"""Values that such a list needs. Higher leaves longer lists to the trees; lower fits more detail."""
+AMOUNT_LIST_MIN_ROWS_PER_VALUE = 100
+"""Rows per value that it needs. Higher meets fewer unknown levels; lower fits more detail."""
+
 # Telling categories from text
 
 SCHEMA_LABEL_SAMPLE = 500
@@ -83,6 +115,19 @@ SCHEMA_CODE_MAX_WORDS = 1.5
 SCHEMA_CODE_MIN_DIGIT_SHARE = 0.9
 """Share of labels with a digit above which they are codes. Higher keeps more text; lower ignores more columns."""
 
+# Personal details
+
+PERSONAL_SAMPLE_ROWS = 5000
+"""About how many filled rows are searched for personal details. Higher finds them in rarer cells; lower is faster."""
+PERSONAL_MIN_SHARE = 0.4
+"""Share of different cells that must have a detail's shape. Higher keeps more labels; lower hides untidy columns."""
+PERSONAL_MIN_SHARE_WITH_NAME = 0.15
+"""That share for a sure shape, where the column's name agrees. Higher keeps more labels; lower hides more people."""
+PERSONAL_MIN_CELLS_WITHOUT_NAME = 5
+"""Different cells needed where the column's name gives no hint. Higher keeps more labels; lower hides short lists."""
+PERSONAL_MIN_UNCOMMON_NAMES = 15
+"""Different full names that make a role's column people. Higher keeps more labels; lower hides short lists."""
+
 # The target column
 
 TARGET_MAX_NUMBERED_CLASSES = 10
@@ -91,10 +136,6 @@ TARGET_MIN_ROWS_PER_CLASS = 5
 """Rows per value needed for numbers to be classes. Higher spares small regressions; lower serves tiny tables."""
 TARGET_MAX_RARE_LABELS = 20
 """Labels allowed when most cells differ. Higher accepts more small tables; lower catches more wrong targets."""
-TARGET_MISSING_CODE_MIN_GAP = 3
-"""A code's distance from the other values, in their range. Higher spares real extremes; lower finds nearer codes."""
-TARGET_MISSING_CODE_MIN_OTHER_VALUES = 10
-"""Distinct values needed to measure that range. Higher spares price lists; lower finds codes in short scales."""
 TARGET_MISSING_CODE_MIN_ROWS = 2
 """Rows of the target that must hold the code. Higher spares a heavy tail's maximum; lower finds rarer codes."""
 TARGET_MISSING_CODE_MIN_COLUMNS = 2
@@ -103,6 +144,53 @@ TARGET_MISSING_CODE_SEARCH_ROWS = 50_000
 """Rows of the other columns that are searched for the code. Higher finds a rare code; lower is faster."""
 TARGET_MISSING_CODE_SEARCH_COLUMNS = 200
 """Other columns that are searched for the code. Higher finds it in wide tables; lower is faster."""
+
+# Spoiled targets
+
+TARGET_EXPLAINED_MIN_RATIO = 2
+"""How far out in another column a row must be to explain its target. Higher caps more; lower spares more giants."""
+TARGET_EXPLAINED_MIN_ROWS_PER_LEVEL = 5
+"""Mean rows per level of a column that may explain a target. Higher trusts fewer columns; lower takes ids too."""
+TARGET_EXPLAINED_MAX_LONE_LEVELS = 0.005
+"""Share of rows alone in their level, up to which being alone explains a target. Higher spares more by chance."""
+TARGET_CODE_MIN_OTHER_ROWS = 10
+"""Rows that must remain beside a code. Higher leaves more tiny tables alone; lower serves them."""
+TARGET_CODE_MIN_RATIO = 1.5
+"""Distance of a code such as 9999 from the median, in that of the next value. Higher spares real extremes."""
+TARGET_CODE_MAX_CHANCE = 0.02
+"""Chance that the tail itself yields the rows of such a code. Higher finds more codes; lower spares more caps."""
+TARGET_CODE_PLAIN_RATIO = 10
+"""Distance at which a code is plain in any tail, and among prices. Higher spares the dearest; lower finds more."""
+TARGET_CODE_PRICE_SHARE = 0.3
+"""Share of distinct values that end in 9 in a list of prices. Higher finds more codes; lower spares more prices."""
+TARGET_CODE_SPIKE_RATIO = 5
+"""Rows of a code inside the tail, per row of the commonest value near it. Higher spares popular amounts."""
+TARGET_CODE_SPIKE_MAX_SHARE_BEYOND = 0.1
+"""Share of the rows that may lie beyond such a code. Higher finds codes nearer the middle; lower spares amounts."""
+TARGET_CODE_MIN_ROWS_BESIDE_COUNTS = 10
+"""Rows of -1 that show it to be a code beside 0, 1 and 2. Higher spares more true scales; lower finds rarer codes."""
+TARGET_WILD_CAP_QUANTILE = 0.8
+"""Where a wild value is put among the values on its side of the median. Higher keeps more of its pull."""
+TARGET_TAIL_ROWS = 50
+"""Farthest rows that show how heavy a tail is. Higher measures it more steadily; lower follows its very end."""
+TARGET_TAIL_MAX_SHARE = 0.25
+"""Share of a small table that counts as its tail. Higher spares more of its extremes; lower finds more slips."""
+TARGET_TAIL_MIN_INDEX = 0.1
+"""Least heaviness that a tail is credited with. Higher spares values beyond a sharp bound; lower finds nearer ones."""
+TARGET_WILD_MAX_CHANCE = 0.005
+"""Chance that the tail itself yields a wild value. Higher finds more slips; lower spares more heavy tails."""
+TARGET_WILD_MIN_RATIO = 3
+"""A wild value's distance from the median, in that of the next. Higher spares real extremes; lower finds more."""
+TARGET_WILD_MAX_ROWS = 5
+"""Wild values that a table may have. Higher caps more slips; lower spares a cluster of true extremes."""
+TARGET_WILD_ROWS_PER_VALUE = 20
+"""Rows needed for each wild value. Higher leaves more small tables alone; lower serves them."""
+TARGET_MIN_DISTINCT_VALUES = 10
+"""Distinct values needed to tell what is usual in a target. Higher spares price lists; lower serves short scales."""
+TARGET_TOTAL_TOLERANCE = 0.001
+"""Share by which a total may differ from its sum. Higher allows coarser rounding; lower is met less by chance."""
+TARGET_TOTAL_LABELLED_TOLERANCE = 0.02
+"""That share for a row that is labelled as a total. Higher allows coarser rounding; lower spares a brand's rows."""
 
 # Dates
 
@@ -434,6 +522,14 @@ COST_FOUNDATION_CPU_OPERATION = 2e-11
 """One float32 operation of such a model on a core."""
 COST_FOUNDATION_GPU_OPERATION = 2e-13
 """One such operation on a GPU."""
+COST_ROW_ADDITIVE = 0.2
+"""The time to predict a row, where a plain network takes 1. Higher gives quicker and rougher maps."""
+COST_ROW_SMALL_CONTEXT = 25
+"""The time to predict a row with small weights, where a plain network takes 1. Higher gives quicker, rougher maps."""
+COST_ROW_LARGE_CONTEXT = 250
+"""The same with large weights, or another maker's. Higher gives quicker and rougher maps."""
+COST_ROW_BY_BACKBONE = {"tabr": 4, "ft-transformer": 8, "tab-transformer": 4}
+"""The time to predict a row, where a plain network takes 1. Higher gives quicker and rougher maps."""
 
 # Forecasts
 
@@ -508,6 +604,68 @@ INTERVAL_QUANTILES = 2000
 
 PRIVACY_MIN_ROWS = 5
 """Rows behind a level that a report names, and behind any statistic under `keep_rows=False`. Higher hides more."""
+PRIVACY_SUPPRESSION_PASSES = 10
+"""Passes that hide further combinations of levels to cover a small one. More cover it better; fewer are faster."""
+PRIVACY_MAX_WEIGHT_SHARE = 0.5
+"""The most of a level's weight that one row may have under `keep_rows=False`. Lower hides more levels."""
+
+# Leaks
+
+LEAK_LEAST_ROWS = 10
+"""Rows that must lie outside the commonest value for a likeness to count. Fewer find more, some of it by chance."""
+LEAK_SAMPLE_ROWS = (1000, 20_000)
+"""Bounds on the rows that are searched for leaks. More find the leaks of rarer classes; fewer are faster."""
+LEAK_SAMPLE_CELLS = 1_000_000
+"""Rows times inputs that are searched, within those bounds, with the same trade."""
+LEAK_MAX_LEVELS = 50
+"""The most levels that may restate the target, or twice the classes. More would take ids for leaks."""
+LEAK_UNITS_A_LEVEL = 5
+"""Independent rows that such levels need on average. Fewer find more in small tables, with more false alarms."""
+LEAK_COMMONEST_RATIO = 3
+"""Times as common as the next that a value must be to stand for "none", with the same trade."""
+LEAK_FILLED_SHARE = 0.25
+"""Share of the rows in which a number must be given to be judged. Lower finds more, with more false alarms."""
+LEAK_NUMBER_UNEXPLAINED = 0.025
+"""Share of a numeric target's variance that a leaking number may leave. Higher finds more, with more false alarms."""
+LEAK_LABEL_UNEXPLAINED = 0.2
+"""Share of one class's variance that a leaking label may leave, with the same trade."""
+LEAK_MISSING_UNEXPLAINED = 0.5
+"""The same for whether a cell is missing, which seldom tells much in an honest column."""
+LEAK_OVERLAP = 0.05
+"""How far bands that were cut from a number may overlap, as a share of chance, with the same trade."""
+LEAK_PAIR_UNEXPLAINED = 0.005
+"""Share of the target's mean deviation that a sum or product of two columns may leave, with the same trade."""
+LEAK_PAIR_CANDIDATES = 10
+"""The best pairs by a linear fit, which are tried as sums and products. More find more; fewer are faster."""
+
+# Batches unlike the training rows
+
+DRIFT_MIN_ROWS = 10
+"""Rows that a batch needs to be judged. Higher spares odd handfuls; lower warns of smaller batches."""
+DRIFT_SAMPLE_ROWS = 2000
+"""Rows of a batch that are looked at. Higher measures its shares more closely; lower is faster."""
+DRIFT_MISSING_SHARE = 0.9
+"""Share of a batch that must be missing for a warning. Higher warns only of empty columns; lower of gaps too."""
+DRIFT_UNSEEN_SHARE = 0.6
+"""Share of a batch that must have unseen levels for a warning. Higher spares a wave of newcomers; lower warns more."""
+DRIFT_MAX_EXPECTED_SHARE = 0.2
+"""Share of missing cells or new levels at fit, above which more are no surprise. Higher watches more columns."""
+DRIFT_MANY_NEW_LEVELS = 5
+"""Unseen levels that are more than a few newcomers. Higher spares more new shops; lower finds renamed levels."""
+DRIFT_NEWCOMER_ROWS = 60
+"""Rows that one new level may always have in a batch. Higher spares a new shop; lower finds an overwritten column."""
+DRIFT_TREND_MIN_CORRELATION = 0.9
+"""Rank correlation with time at which a number is expected to move on. Higher watches more columns; lower fewer."""
+DRIFT_UNIT_MIN_OUTSIDE_SHARE = 0.1
+"""Share of a batch beyond the training range before a unit is tried. Higher spares slices; lower finds more."""
+DRIFT_UNIT_TOLERANCE = 0.15
+"""Misfit of a converted batch, in the training spread and beyond chance. Higher finds more units; lower is surer."""
+DRIFT_UNIT_SPREAD_RATIO = 1.5
+"""Factor by which a converted batch's spread may differ. Higher finds units in narrow batches; lower spares slices."""
+DRIFT_FAR_RATIO = 4
+"""Factor beyond the training range that needs no known unit. Higher spares fast growth; lower warns sooner."""
+DRIFT_FAR_SHARE = 0.8
+"""Share of a batch that must lie so far out. Higher spares batches of extremes; lower finds mixed units."""
 
 # Diagnostics and maps
 
@@ -515,20 +673,10 @@ DIAGNOSTICS_MAX_ROWS = 5000
 """Held-out rows kept for the report and for importance. More draw smoother curves, in a larger file."""
 DIAGNOSTICS_MAX_OUTPUTS = 100_000
 """The most rows times classes kept, with the same trade."""
-IMPORTANCE_SECONDS = 2
-"""Time for the importance of a fit. More is steadier; less saves and reports sooner."""
-IMPORTANCE_ROWS_RANGE = (64, 20_000)
-"""Bounds on the rows that are shuffled. More are steadier; fewer keep to the time."""
-IMPORTANCE_ENOUGH_ROWS = 10_000
-"""Rounds stop once this many rows have been shuffled. More are steadier; fewer are faster."""
 IMPORTANCE_MAX_ROUNDS = 5
 """The most shuffles of each column, with the same trade."""
 VERDICT_NO_BETTER_RATIO = 0.98
 """Share of the baseline's error above which a model is called no better. Lower claims fewer lucky wins."""
-LEAK_ERROR_SHARE = 0.1
-"""Share of the baseline's error below which a leak is suspected. Higher finds more, with more false alarms."""
-LEAK_RUNNER_UP_SHARE = 0.1
-"""The next column's importance must be below this share of the leak's, with the same trade."""
 CAUTION_RARE_LEVEL_ROWS = 5
 """A level with fewer rows is rare. Higher warns more often."""
 CAUTION_RARE_SHARE = 0.1
@@ -541,6 +689,20 @@ ENCODER_LONG_ROWS = 10_000
 """From here, EntityEncoder trains narrower networks. Higher gives finer maps; lower is faster."""
 ENCODER_LONG_EFFORT = 0.45
 """Their effort, with the same trade."""
+VERDICT_GAP_ERRORS = 2
+"""Standard errors of the paired gap that a win must exceed. Higher claims fewer lucky wins, and fewer true ones."""
+IMPORTANCE_PREDICTIONS = 12_000
+"""Shuffled rows that are predicted, over all the columns and repeats. More are steadier; fewer are faster."""
+IMPORTANCE_LEAST_ROWS = 300
+"""Rows that each column is shuffled in, however many columns there are, with the same trade."""
+STANDARD_ERROR_TIME_RUNS = 6
+"""Runs of moments that a forecast's held-out rows are cut into. More are steadier; fewer allow for slower drift."""
+MAP_FREE_RESPONSES = 40_000
+"""A network's responses that all the maps may cost before probes are spared. Higher is finer; lower is faster."""
+MAP_SLOW_RESPONSES = 20_000
+"""A network's responses that the slow members may cost in all the maps. Higher is finer; lower is faster."""
+MAP_MIN_SLOW_PROBES = 4
+"""The fewest probes for slow members that have all the weight, and pro rata. Higher is finer; lower is faster."""
 
 # Boosted trees
 

@@ -84,7 +84,7 @@ def cells_found(path, X, y):
     """How many incomes and targets a file holds, as they are or as the learners see them."""
     model = load(path).model_
     with reading_model(path) as state:
-        numbers = numbers_in(state | {"diagnostics": None})
+        numbers = numbers_in(state)
     incomes = model.encoder(X).numbers[:, 0]
     return sum(count_found(values, numbers) for values in (X.income, incomes, y, model.task.encode(y)))
 

@@ -15,9 +15,11 @@ import numpy as np
 from tabatlas import defaults
 from tabatlas.core.state import State
 from tabatlas.core.tails import Tails
+from tabatlas.features.pooling import pool_numbers
 from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.openmp import trees_from_text, trees_to_text
 from tabatlas.learners.problem import Problem
+from tabatlas.learners.tree_pruning import pruned_trees
 
 # Saved models depend on these two.
 _MOST_COLUMNS = 50
@@ -96,6 +98,9 @@ class Intervals:
         if misses.are_periods:
             scores = np.append(scores, _with_drift_reversed(scores, parts))
             weights = np.tile(weights, 2)
+        if not problem.keep_rows:
+            scores = pool_numbers(scores, problem.min_rows * len(scores) // len(chosen))
+            boosters = [_pruned(booster, problem.min_rows) for booster in boosters]
         kept = min(len(chosen), defaults.INTERVAL_QUANTILES)
         levels = (np.arange(kept) + 0.5) / kept
         return cls(boosters, typical, np.quantile(scores, levels, weights=weights, method="inverted_cdf"), counts)
@@ -120,6 +125,10 @@ class Intervals:
     def restore(cls, state: State, counts: list[np.ndarray]) -> "Intervals":
         boosters = [trees_from_text(trees) for trees in state["trees"]]
         return cls(boosters, state["typical"], state["scores"], counts)
+
+
+def _pruned(booster: lgb.Booster, min_rows: int) -> lgb.Booster:
+    return trees_from_text(pruned_trees(trees_to_text(booster), min_rows))
 
 
 def _hide_dates(rows: Rows, fields: Fields, time_columns: tuple[Hashable, ...]) -> None:

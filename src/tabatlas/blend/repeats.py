@@ -14,7 +14,6 @@ from tabatlas.core.state import State
 from tabatlas.features.fingerprints import cell_prints
 from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.problem import Problem
-from tabatlas.validation.copies import Match
 
 
 @dataclass(frozen=True)
@@ -66,17 +65,16 @@ class FittedRepeats(NamedTuple):
     score: float
 
 
-def fit_repeats(
-    problem: Problem, matches: tuple[Match, ...], listings: np.ndarray, held_out: np.ndarray
-) -> FittedRepeats | None:
+def fit_repeats(problem: Problem, listings: np.ndarray, held_out: np.ndarray) -> FittedRepeats | None:
     """`listings` counts the user's rows behind each training row. It is None if matching a row would not help."""
-    if not matches or not problem.keep_rows:
+    copies = problem.validation.scheme.copies
+    if copies is None or not problem.keep_rows:
         return None
     cells = _cell_prints(problem.rows)
     targets = problem.task.as_numbers(problem.y)
     of_copies = np.full(targets.shape, np.nan)
     lookups = []
-    for match in matches[: defaults.REPEATS_MAX_LOOKUPS]:
+    for match in copies.matches[: defaults.REPEATS_MAX_LOOKUPS]:
         inputs = _inputs_of(problem.fields, match.columns)
         own = targets[match.rows]
         prints, sets = np.unique(cells[np.ix_(match.rows, inputs)].sum(1), return_inverse=True)

@@ -41,11 +41,20 @@ def fit(
     time: Annotated[str | None, Option(metavar="COLUMN", help="Validate on the latest rows by this column.")] = None,
     horizon: Annotated[int | None, Option(metavar="N", help="How many periods ahead you will predict.")] = None,
     shuffle: Annotated[
-        bool, Option("--shuffle", help="Validate at random, even if the rows are in date order.")
+        bool, Option("--shuffle", help="Validate at random, even if the table looks like a forecast.")
     ] = False,
     group: Annotated[str | None, Option(metavar="COLUMN", help="Validate on whole groups of this column.")] = None,
+    folds: Annotated[
+        int | None, Option(metavar="N", min=2, help="How many folds, or windows of time, to score on.")
+    ] = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="Weigh the rows by this column.")] = None,
     missing_target: o.MissingTarget = "auto",
+    keep_outliers: Annotated[
+        bool, Option("--keep-outliers", help="Keep totals, codes for missing and wild values in the target.")
+    ] = False,
+    no_rows: Annotated[
+        bool, Option("--no-rows", help="Keep no training row, and no statistic of under five rows, in the model.")
+    ] = False,
     kind: o.Kinds = None,
     checkpoint: Annotated[str, Option(help="In-context weights: auto, bundled, tabicl-v2 or a path.")] = "auto",
     non_commercial: Annotated[
@@ -70,14 +79,16 @@ def fit(
         raise AtlasError("--shuffle validates at random, and --time by time. Give only one of them.")
     from tabatlas.cli.target import column, labelled_rows
     from tabatlas.planning.planner import PlanRequest
+    from tabatlas.tables.layout import allowing_totals
     from tabatlas.tables.target import read_numbers
 
     names = "auto" if models == "auto" else [name.strip() for name in models.split(",")]
     PlanRequest.of(names, preset, time_limit, non_commercial)  # Finds a mistake before a long file is read.
     with showing_progress(milestones=verbose), o.on_cluster(cluster):
-        cells = o.read_file(file, reading)
+        with allowing_totals():  # The fit leaves them out, and says so.
+            cells = o.read_file(file, reading)
         regression = _is_regression(column(cells, target), task, metric)
-        X, y = labelled_rows(cells, column(cells, target), regression, missing=missing_target)
+        X, y = labelled_rows(cells, column(cells, target), regression, missing=missing_target, keep_outliers=True)
         weights = None if weight is None else column(X, weight)
         from tabatlas import AtlasClassifier, AtlasRegressor  # Slow, so it comes after what may be a mistake.
 
@@ -89,7 +100,10 @@ def fit(
             time=False if shuffle else time,
             horizon=horizon,
             group=group,
+            cv=folds,
             kinds=o.parse_kinds(kind),
+            keep_rows=not no_rows,
+            keep_outliers=keep_outliers or missing_target == "none",
             checkpoint=checkpoint,
             non_commercial=non_commercial,
             device=device,

@@ -1,18 +1,14 @@
 """`tabatlas predict` and `tabatlas evaluate`."""
 
 import math
-import warnings
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from tabatlas.cli import options as o
 from tabatlas.cli.display import print_json, print_table
-from tabatlas.core import progress
 from tabatlas.core.display import say, showing_progress
-from tabatlas.core.errors import AtlasError, DriftWarning
+from tabatlas.core.errors import AtlasError
 from tabatlas.core.paths import check_output
 
 
@@ -36,7 +32,7 @@ def predict(
     if output is not None and not file.is_dir():
         check_output(output, file, model)
         check_writable(output)
-    with showing_progress(), _drift_as_notes(), o.on_cluster(cluster):
+    with showing_progress(), o.on_cluster(cluster):
         estimator = o.open_model(model, "predict", checkpoint, device, n_jobs)
         rows = predict_file(estimator, file, output, probabilities=probabilities, interval=interval, **vars(reading))
     if output is not None:
@@ -62,7 +58,7 @@ def evaluate(
     from tabatlas.cli.target import column, labelled_rows
     from tabatlas.core.metrics import METRICS
 
-    with showing_progress(), _drift_as_notes():
+    with showing_progress():
         cells = o.read_file(file, reading)
         estimator = o.open_model(model, "predict", checkpoint, device, n_jobs)
         if (name := target or estimator.target_name_) is None:
@@ -82,22 +78,3 @@ def evaluate(
     else:
         say(f"Scored {len(y):,} rows.")
         print_table(pd.DataFrame({"metric": scores.keys(), "score": scores.values()}), {"score": "score"})
-
-
-@contextmanager
-def _drift_as_notes() -> Iterator[None]:
-    """Show a `DriftWarning` as a plain line, once for each column however many pieces the file has."""
-    told: set[Hashable] = set()
-    show_other = warnings.showwarning
-
-    def show(message: Warning | str, *details: Any, **named_details: Any) -> None:
-        if not isinstance(message, DriftWarning):
-            show_other(message, *details, **named_details)
-        elif message.column not in told:
-            told.add(message.column)
-            progress.warn(str(message))
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", DriftWarning)
-        warnings.showwarning = show
-        yield

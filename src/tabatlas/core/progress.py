@@ -89,6 +89,11 @@ def warn(text: str) -> None:
     note(text, logging.WARNING)
 
 
+def is_followed() -> bool:
+    """Whether anything is listening to this thread's events, or adding up its counts."""
+    return _listener.get() is not None or _counter.get() is not None
+
+
 def tally(found: Count) -> None:
     """Tell a count, unless it is 0. Within `summing`, it is added to the counts like it instead."""
     if counter := _counter.get():

@@ -5,9 +5,9 @@ Labels are whole numbers from 0.
 """
 
 import numpy as np
-from tabatlas import defaults
 import pandas as pd
 
+from tabatlas import defaults
 
 
 def unexplained_by_line(values: np.ndarray, target: np.ndarray) -> float:

@@ -9,7 +9,6 @@ from tabatlas.learners.entries import BASELINE, TREES
 from tabatlas.model.fitted import FittedModel
 
 
-
 def verdict(leaderboard: tuple[LeaderboardRow, ...], metric: Metric, rows: int, validation: str) -> list[str]:
     """How much better the blend is than the average and than trees alone, and how that was found."""
     scored = {row.model: row for row in leaderboard if row.score is not None}
@@ -28,7 +27,7 @@ def sparse_levels(model: FittedModel, unseen_shares: np.ndarray) -> tuple[str, .
     fields = model.encoder.fields
     cautions = []
     for field, counts, unseen in zip(fields.codes, model.maps.effects.counts, unseen_shares, strict=True):
-        rare = counts[counts < defaults.CAUTION_RARE_LEVEL_ROWS].sum() / counts.sum()
+        rare = 1 - counts[1:][counts[1:] >= defaults.CAUTION_RARE_LEVEL_ROWS].sum() / counts.sum()
         name = fields.names[field.source]
         # Validation by group holds out only new groups, on purpose.
         is_judged = not field.also_number and name != model.scheme.group_column

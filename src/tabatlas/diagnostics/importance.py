@@ -17,7 +17,6 @@ from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.base import Predictor
 
 
-
 @dataclass(frozen=True)
 class Importance:
     """How much worse the metric gets when a column, with all that is made from it, is shuffled.

@@ -11,7 +11,6 @@ from tabatlas.diagnostics import association
 from tabatlas.features.rows import Fields, Rows
 from tabatlas.learners.problem import Problem
 
-
 _CLOSELY = "it predicts it almost perfectly, and by itself"
 _AS_BANDS = "its values stand for ranges of the target"
 _AS_CLASS = "by itself, it tells almost perfectly which rows belong to a class"
@@ -38,7 +37,9 @@ class LeakSearch:
 
     @classmethod
     def of(cls, problem: Problem) -> "LeakSearch":
-        size = min(problem.n_rows, int(np.clip(defaults.LEAK_SAMPLE_CELLS // problem.n_inputs, *defaults.LEAK_SAMPLE_ROWS)))
+        size = min(
+            problem.n_rows, int(np.clip(defaults.LEAK_SAMPLE_CELLS // problem.n_inputs, *defaults.LEAK_SAMPLE_ROWS))
+        )
         sample = np.random.default_rng(problem.seed).choice(problem.n_rows, size, replace=False)
         task = problem.task
         scheme = problem.validation.scheme
@@ -49,7 +50,7 @@ class LeakSearch:
             target=task.unscale(problem.y[sample]) if task.is_regression else problem.y[sample],
             units=problem.validation.units[sample],
             is_forecast=scheme.is_forecast,
-            exempt=(scheme.time_column, scheme.group_column),
+            exempt=(*scheme.time_columns, scheme.group_column),
         )
 
     def cautions(self) -> tuple[str, ...]:
@@ -75,7 +76,9 @@ class LeakSearch:
     def _reasons(self) -> Iterator[tuple[int, str | None]]:
         """For each way to read each column, how that restates the target, if it does."""
         independent_rows = len(self.target) if self.is_forecast else len(np.unique(self.units))
-        most_levels = min(max(defaults.LEAK_MAX_LEVELS, 2 * self.task.outputs), independent_rows // defaults.LEAK_UNITS_A_LEVEL)
+        most_levels = min(
+            max(defaults.LEAK_MAX_LEVELS, 2 * self.task.outputs), independent_rows // defaults.LEAK_UNITS_A_LEVEL
+        )
         if most_levels < 2:
             return
         # A measurement with a few dozen values may tell classes apart honestly, and is not taken for a code.
@@ -94,7 +97,10 @@ class LeakSearch:
         if is_given.mean() < defaults.LEAK_FILLED_SHARE:
             return None
         if self.task.is_regression:
-            leaks = association.unexplained_by_line(values[is_given], self.target[is_given]) < defaults.LEAK_NUMBER_UNEXPLAINED
+            leaks = (
+                association.unexplained_by_line(values[is_given], self.target[is_given])
+                < defaults.LEAK_NUMBER_UNEXPLAINED
+            )
         else:
             leaks = association.overlap(self.target[is_given], values[is_given]) < defaults.LEAK_OVERLAP
         return _CLOSELY if leaks and not self._names_series(values) else None

@@ -10,7 +10,6 @@ from tabatlas.core.task import Task
 from tabatlas.validation.value import Validation
 
 
-
 @dataclass(frozen=True)
 class Jackknife:
     """The standard error of any score of some rows, or of the gap between two scores of the same rows.

@@ -6,6 +6,7 @@ from dataclasses import replace
 from html import escape
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
@@ -62,6 +63,7 @@ class AtlasEstimator(TableEstimator):
         cv: Any = None,
         kinds: Mapping[Any, str] | None = None,
         keep_rows: bool = True,
+        keep_outliers: bool = False,
         checkpoint: Any = "auto",
         non_commercial: bool = False,
         device: str = "auto",
@@ -92,6 +94,8 @@ class AtlasEstimator(TableEstimator):
             kinds: Column kinds that overrule the schema, such as `{"Store": "category", "Notes": "ignore"}`.
             keep_rows: False gives a model that holds no training row, no single target, and no statistic of fewer
                 than five rows. The learners that consult training rows are then left out.
+            keep_outliers: True takes every target as it is. Otherwise rows of totals and of codes for missing, such as
+                -99.99, are left out, and a lone wild value is capped. The cautions name them.
             checkpoint: The in-context model's weights: "auto", "bundled", "tabicl-v2" or a path.
             non_commercial: Whether `models` may name learners whose licence bars commercial use.
             device: "auto", "cpu", "cuda" or "cuda:N".
@@ -110,6 +114,7 @@ class AtlasEstimator(TableEstimator):
         self.cv = cv
         self.kinds = kinds
         self.keep_rows = keep_rows
+        self.keep_outliers = keep_outliers
         self.checkpoint = checkpoint
         self.non_commercial = non_commercial
         self.device = device
@@ -143,6 +148,7 @@ class AtlasEstimator(TableEstimator):
                 kinds=self.kinds,
                 validation=ValidationOptions(self.time, self.group, self.horizon, as_folds(self.cv), given),
                 keep_rows=self.keep_rows,
+                keep_outliers=self.keep_outliers,
             )
             model, self.diagnostics_, self.oof_predictions_ = fit_blend(data, options, runtime)
             self._adopt(model)
@@ -243,7 +249,7 @@ class AtlasEstimator(TableEstimator):
 
     @property
     def cautions_(self) -> list[str]:
-        """A sentence for each column that may leak the target, or that has too few rows in each level."""
+        """A sentence for each column that may leak the target or has thin levels, and for each spoiled target."""
         check_is_fitted(self)
         return self.diagnostics_.cautions
 

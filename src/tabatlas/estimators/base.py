@@ -51,8 +51,8 @@ class TableEstimator(BaseEstimator, ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tabatlas.load` reads.
 
-        An earlier file at `path` is replaced only once the new one is whole. If the model holds training rows, a
-        warning says so.
+        An earlier file at `path` is replaced only once the new one is whole. A warning says if the model holds
+        training rows, and a note if it holds other values of single rows.
 
         Args:
             path: Where to write. By custom its name ends in `.atlas`.
@@ -62,6 +62,11 @@ class TableEstimator(BaseEstimator, ABC):
         if self.model_.holds_rows:
             progress.warn(
                 f"{path} holds training rows, which its models consult. Share it only as you would the table."
+            )
+        elif self.model_.encoder.min_rows == 1:
+            progress.note(
+                f"{path} holds values of single rows, such as rare labels and what was learned of their targets. "
+                "To leave them out, fit a blend with keep_rows=False (--no-rows)."
             )
 
     @property

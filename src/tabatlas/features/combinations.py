@@ -23,10 +23,6 @@ Group = tuple[int, ...]
 _KEY_BITS = 21
 """The bits that each code gets in a combination's key. Saved models depend on this value."""
 
-# For defaults.py
-PRIVACY_SUPPRESSION_PASSES = 10
-"""Passes that hide further combinations of levels to cover a small one. More cover it better; fewer are faster."""
-
 
 def statistic_targets(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Reduce a (rows, outputs) target to the few centred columns whose means become the statistics.
@@ -79,7 +75,7 @@ def _with_complements_hidden(
     is_kept = is_kept.copy()
     smallest_first = np.argsort(counts, kind="stable")
     levels_by_part = [pd.factorize(group_keys(codes, part))[0] for part in combinations(group, len(group) - 1)]
-    for _ in range(PRIVACY_SUPPRESSION_PASSES):
+    for _ in range(defaults.PRIVACY_SUPPRESSION_PASSES):
         kept_before = is_kept.sum()
         for levels in levels_by_part:
             hidden = np.bincount(levels, ~is_kept)

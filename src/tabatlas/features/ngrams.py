@@ -22,10 +22,11 @@ _BATCH_TEXTS = 20_000
 """Texts are counted this many at a time, to bound the memory."""
 
 
-def fit_ngrams(texts: Sequence[str], width: int) -> np.ndarray:
+def fit_ngrams(texts: Sequence[str], width: int, min_texts: int = 1) -> np.ndarray:
     """Fit a float16 table with a row for each bucket: its inverse document frequency, then its components.
 
-    There are `width` components, or fewer if there are few distinct texts.
+    There are `width` components, or fewer if there are few distinct texts. A bucket that fewer than `min_texts`
+    of them fall in has a row of zeros.
     """
     from sklearn.utils.extmath import randomized_svd  # Slow to import, and not needed to predict.
 
@@ -37,9 +38,10 @@ def fit_ngrams(texts: Sequence[str], width: int) -> np.ndarray:
     document_frequency = np.bincount(counts.indices, minlength=_BUCKETS)
     idf = np.log((1 + len(sample)) / (1 + document_frequency)) + 1
     # An n-gram that no fitted text has lacks components. Any weight for it would only shorten a new text's vector.
-    idf[document_frequency == 0] = 0
+    idf[document_frequency < min_texts] = 0
     width = max(1, min(width, len(sample) // 2))
     _, _, components = randomized_svd(_tf_idf(counts, idf), width, n_iter=defaults.NGRAM_SVD_ITERATIONS, random_state=0)
+    components[:, idf == 0] = 0
     return np.column_stack([idf, components.T]).astype(np.float16)
 
 

@@ -5,12 +5,9 @@ These are the methods of statistical disclosure control: microaggregation of num
 
 import numpy as np
 
+from tabatlas import defaults
 from tabatlas.features.rows import Rows
 from tabatlas.tables.levels import UNKNOWN
-
-# For defaults.py
-PRIVACY_MAX_WEIGHT_SHARE = 0.5
-"""The most of a level's weight that one row may have under `keep_rows=False`. Lower hides more levels."""
 
 
 def are_large(codes: np.ndarray, weights: np.ndarray, min_rows: int) -> np.ndarray:
@@ -18,7 +15,7 @@ def are_large(codes: np.ndarray, weights: np.ndarray, min_rows: int) -> np.ndarr
     counts = np.bincount(codes)
     heaviest = np.zeros(len(counts))
     np.maximum.at(heaviest, codes, weights)
-    return (counts >= min_rows) & (heaviest <= PRIVACY_MAX_WEIGHT_SHARE * np.bincount(codes, weights))
+    return (counts >= min_rows) & (heaviest <= defaults.PRIVACY_MAX_WEIGHT_SHARE * np.bincount(codes, weights))
 
 
 def pool_rows(rows: Rows, weights: np.ndarray, min_rows: int) -> Rows:

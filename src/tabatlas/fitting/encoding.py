@@ -4,7 +4,9 @@ from tabatlas.core.runtime import Runtime
 from tabatlas.features.encoder import Encoder
 from tabatlas.fitting.without_rows import encode_pooled
 from tabatlas.learners.problem import Problem
+from tabatlas.model.drift import Reference
 from tabatlas.tables.training import TypedTable
+from tabatlas.validation.scheme import Scheme
 from tabatlas.validation.value import Validation
 
 
@@ -31,3 +33,10 @@ def encode(
         keep_rows=keep_rows,
     )
     return encoder, problem
+
+
+def fit_reference(table: TypedTable, encoder: Encoder, scheme: Scheme) -> Reference:
+    """What later batches are compared with. An encoder that has pooled rare values reads the table in its own way."""
+    schema = encoder.schema
+    values = table.values if schema is table.schema else schema.read(table.data.frame)
+    return Reference.fit(schema, values, expected_new=[*scheme.time_columns, scheme.group_column])

@@ -8,7 +8,7 @@ import numpy as np
 from tabatlas import defaults
 from tabatlas.core.deadline import Deadline
 from tabatlas.core.runtime import Runtime
-from tabatlas.fitting.encoding import encode
+from tabatlas.fitting.encoding import encode, fit_reference
 from tabatlas.learners.catalogue import find_learner
 from tabatlas.learners.problem import Problem
 from tabatlas.model.entity_vectors import EntityVectors, Lookup
@@ -29,7 +29,9 @@ def fit_entity_vectors(
     validation = make_validation(table, scheme, seed, defaults.VALIDATION_FOLDS)
     encoder, problem = encode(table, validation, seed, runtime)
     lookup, out_of_fold = _learn_vectors(problem, list(mapped_columns(encoder)))
-    return EntityVectors(encoder, data.task, data.target_name, lookup), out_of_fold
+    return EntityVectors(
+        encoder, data.task, data.target_name, fit_reference(table, encoder, scheme), lookup
+    ), out_of_fold
 
 
 def _learn_vectors(problem: Problem, mapped: list[int]) -> tuple[Lookup, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tabatlas.core import progress
 from tabatlas.core.runtime import Runtime
-from tabatlas.fitting.encoding import encode
+from tabatlas.fitting.encoding import encode, fit_reference
 from tabatlas.learners.incontext import limits
 from tabatlas.learners.incontext.context import Context, ContextSettings
 from tabatlas.learners.incontext.weights import find_weights
@@ -46,4 +46,6 @@ def fit_in_context(data: TrainingData, options: InContextOptions, runtime: Runti
     if context.rows_a_view < problem.n_rows:
         progress.warn(f"Each view reads its own sample of {context.rows_a_view:,} of the {problem.n_rows:,} rows.")
     context.engine.warm()
-    return InContextModel(encoder, data.task, data.target_name, context)
+    return InContextModel(
+        encoder, data.task, data.target_name, fit_reference(table, encoder, validation.scheme), context
+    )

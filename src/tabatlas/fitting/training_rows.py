@@ -1,6 +1,7 @@
 """Which of the user's rows a blend learns from: it takes each record once, however often that was listed."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,19 @@ def without_exact_copies(table: TypedTable, kinds: Mapping[Any, str] | None, opt
         return table
     weights = np.bincount(sets, table.data.weights) / np.bincount(sets)
     return typed_table(table.data.merged(sets, weights), kinds, options)
+
+
+def without_entity_labels(table: TypedTable, scheme: Scheme, options: ValidationOptions) -> TypedTable:
+    """For a model without rows. What is learned of a patient's number is that patient's target, however many visits."""
+    is_labelled = any(column.name == scheme.group_column and column.kind != "number" for column in table.schema.used)
+    if options.group is not None or not is_labelled or len(table.schema.used) == 1:
+        return table
+    reason = "each of its values has a target of its own, which keep_rows=False leaves out"
+    columns = [
+        replace(column, kind="ignore", reason=reason, levels=None) if column.name == scheme.group_column else column
+        for column in table.schema.columns
+    ]
+    return TypedTable.read(table.data, Schema(tuple(columns)))
 
 
 def without_repeats_if_tiny(table: TypedTable, scheme: Scheme, options: ValidationOptions) -> TypedTable:

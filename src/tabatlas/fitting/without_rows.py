@@ -8,7 +8,7 @@ from tabatlas import defaults
 from tabatlas.core import progress
 from tabatlas.core.errors import AtlasError
 from tabatlas.features.encoder import Encoder
-from tabatlas.features.pooling import PRIVACY_MAX_WEIGHT_SHARE, pool_numbers, pool_rows
+from tabatlas.features.pooling import pool_numbers, pool_rows
 from tabatlas.features.rows import Rows
 from tabatlas.tables.formats import typical_size
 from tabatlas.tables.levels import UNKNOWN
@@ -52,7 +52,7 @@ def _check_size(data: TrainingData) -> None:
 
 
 def _check_weights(weights: np.ndarray) -> None:
-    if weights.max() > PRIVACY_MAX_WEIGHT_SHARE * weights.sum():
+    if weights.max() > defaults.PRIVACY_MAX_WEIGHT_SHARE * weights.sum():
         raise AtlasError(
             f"One row has {weights.max() / weights.sum():.0%} of the sample weight, so the model would give its "
             "target away in spite of keep_rows=False. Cap the weights."

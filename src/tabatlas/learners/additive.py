@@ -27,10 +27,6 @@ from tabatlas.validation.value import Split
 
 _PIECE_ROWS = 50_000
 
-# For defaults.py
-COST_ROW_ADDITIVE = 0.2
-"""The time to predict a row, where a plain network takes 1. Higher gives quicker and rougher maps."""
-
 
 @dataclass(frozen=True)
 class _Basis:
@@ -87,7 +83,7 @@ class Effects(Predictor):
 
     @property
     def row_cost(self) -> float:
-        return COST_ROW_ADDITIVE
+        return defaults.COST_ROW_ADDITIVE
 
     def predict(self, rows: Rows) -> np.ndarray:
         margins = self.basis.times(rows, self.slopes)

@@ -15,21 +15,27 @@ from tabatlas.core.task import Task
 from tabatlas.features.encoder import Encoder
 from tabatlas.features.rows import Rows
 from tabatlas.learners.base import Predictor
+from tabatlas.model.drift import Reference
 from tabatlas.tables.levels import UNKNOWN
 from tabatlas.tables.schema import Schema
 
 _PIECE_ROWS = 50_000
 _PIECE_CELLS = 2_000_000
 _UNSEEN = "{share:.1%} of the rows ({count:,}) have a value of {subject!r} that was not seen at fit."
+_UNSEEN_OR_RARE = "{share:.1%} of the rows ({count:,}) have a value of {subject!r} that was rare or not seen at fit."
 
 
 @dataclass(frozen=True, repr=False)
 class TableModel(ABC):
-    """The encoder, which turns a table into `Rows`, and the task, which turns outputs into the user's terms."""
+    """The encoder, which turns a table into `Rows`, and the task, which turns outputs into the user's terms.
+
+    `reference` knows what the training rows were like. A model from a release that kept none has None.
+    """
 
     encoder: Encoder
     task: Task
     target_name: str | None
+    reference: Reference | None
 
     @property
     @abstractmethod
@@ -79,11 +85,16 @@ class TableModel(ABC):
         """`function` of the encoded rows, a piece at a time. Levels that the fit never saw are counted and told."""
         if not len(frame):
             raise TableError("The table has no rows to predict.")
-        rows = self.encoder(frame)
+        values = self.schema.read(frame)
+        if self.reference is not None:
+            self.reference.warn(values)
+        rows = self.encoder.encode(values, len(frame))
+        del values  # They are a second copy of the rows.
         fields = self.encoder.fields
+        template = _UNSEEN if self.encoder.min_rows == 1 else _UNSEEN_OR_RARE
         for field, count in zip(fields.codes, (rows.codes == UNKNOWN).sum(0), strict=True):
             if not field.also_number:
-                progress.tally(progress.Count(_UNSEEN, int(count), len(rows), fields.names[field.source]))
+                progress.tally(progress.Count(template, int(count), len(rows), fields.names[field.source]))
         cells_a_row = len(fields.numbers) + len(fields.codes) + self.task.outputs
         size = min(_PIECE_ROWS, 1 + _PIECE_CELLS // cells_a_row)
         return np.concatenate([function(rows[start : start + size]) for start in range(0, len(rows), size)])
@@ -104,12 +115,15 @@ class TableModel(ABC):
             "licences": self.licence_records(),
             "encoder": self.encoder.state(),
             "task": self.task.state(),
+            "reference": None if self.reference is None else self.reference.state(),
         }
 
     @staticmethod
-    def restore_shared(state: State) -> tuple[Encoder, Task, str | None]:
+    def restore_shared(state: State) -> tuple[Encoder, Task, str | None, Reference | None]:
         """The fields that all models have, in their order."""
-        return Encoder.restore(state["encoder"]), Task.restore(state["task"]), state["target"]
+        encoder = Encoder.restore(state["encoder"])
+        reference = None if state["reference"] is None else Reference.restore(state["reference"], encoder.schema)
+        return encoder, Task.restore(state["task"]), state["target"], reference
 
     def __repr__(self) -> str:
         task = "regression" if self.task.is_regression else f"classification among {self.task.outputs} classes"

@@ -4,6 +4,7 @@ A batch is often a slice, such as one shop or the dearest houses, so a different
 Each check asks for something that no slice of the training rows has.
 """
 
+import logging
 import math
 import warnings
 from collections.abc import Collection, Hashable
@@ -13,13 +14,13 @@ import numpy as np
 import pandas as pd
 
 from tabatlas import defaults
+from tabatlas.core import progress
 from tabatlas.core.errors import DriftWarning
 from tabatlas.core.state import State
 from tabatlas.model.units import Sizes
 from tabatlas.tables.cells import MISSING, Cells
 from tabatlas.tables.levels import UNKNOWN, Levels
 from tabatlas.tables.schema import Column, Schema, Values
-
 
 _LEAST_DISTINCT_ROWS = 3
 """A batch with fewer different rows is a single row or two, however often they are repeated."""
@@ -95,9 +96,18 @@ class Reference:
         return cls(schema, _row_count(values), tuple(profiles))
 
     def warn(self, values: list[Values]) -> None:
-        """Issue a `DriftWarning` for each column in which a batch, as `schema.read` returns it, is plainly unlike."""
+        """Issue a `DriftWarning` for each column in which a batch, as `schema.read` returns it, is plainly unlike.
+
+        Where progress is being followed, as by the command line, it goes there instead, once for a file of many pieces.
+        """
         for name, change in self.changes(values).items():
-            warnings.warn(DriftWarning(f"Column {name!r} {change}", name), stacklevel=2)
+            told = progress.Count(
+                "Column {subject!r} {example}", 1, subject=name, example=change, level=logging.WARNING
+            )
+            if progress.is_followed():
+                progress.tally(told)
+            else:
+                warnings.warn(DriftWarning(told.text, name), stacklevel=2)
 
     def changes(self, values: list[Values]) -> dict[Hashable, str]:
         """For each column that is plainly unlike, what is wrong and what to do, in words that follow its name."""
@@ -179,7 +189,8 @@ def _gains_values(column: Column, values: Values, axes: list[np.ndarray]) -> boo
     if column.levels is None or values.codes is None:
         return False
     # By Good and Turing, a new row has a new level about as often as a training row is alone in its level.
-    lone_share = np.count_nonzero(np.bincount(values.codes) == 1) / len(values.codes)
+    counts = np.bincount(values.codes)
+    lone_share = (np.count_nonzero(counts[1:] == 1) + counts[UNKNOWN]) / len(values.codes)
     if lone_share > defaults.DRIFT_MAX_EXPECTED_SHARE or _are_years(column.levels):
         return True
     return any(_take_turns(values.codes, axis) for axis in axes)

@@ -14,6 +14,7 @@ from tabatlas.core.tails import Tails
 from tabatlas.features.rows import Rows
 from tabatlas.model.base import PredictingModel
 from tabatlas.model.level_effects import LevelEffects
+from tabatlas.model.map_source import MapSource
 from tabatlas.model.maps import Maps
 from tabatlas.model.uncertainty import Uncertainty
 from tabatlas.planning.plan import Plan
@@ -83,15 +84,18 @@ class FittedModel(PredictingModel):
             "ensemble": self.ensemble.state(),
             "repeats": None if self.repeats is None else self.repeats.state(),
             "level_effects": self.maps.effects.state(),
+            "map_source": self.maps.source.state(),
             "uncertainty": None if self.uncertainty is None else self.uncertainty.state(),
             "unseen_rows": self.unseen_rows,
         }
 
     @classmethod
     def restore(cls, state: State, runtime: Runtime) -> "FittedModel":
-        encoder, task, target_name = cls.restore_shared(state)
+        encoder, task, target_name, reference = cls.restore_shared(state)
         ensemble = Ensemble.restore(state["ensemble"], runtime)
-        maps = Maps(encoder, LevelEffects.restore(state["level_effects"]), ensemble.map_source)
+        maps = Maps(
+            encoder, LevelEffects.restore(state["level_effects"]), ensemble, MapSource.restore(state["map_source"])
+        )
         uncertainty = None
         if state["uncertainty"] is not None:
             uncertainty = Uncertainty.restore(state["uncertainty"], maps, state["unseen_rows"])
@@ -99,6 +103,7 @@ class FittedModel(PredictingModel):
             encoder=encoder,
             task=task,
             target_name=target_name,
+            reference=reference,
             scheme=Scheme.restore(state["scheme"]),
             plan=Plan.restore(state["plan"]),
             ensemble=ensemble,

@@ -3,17 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from tabatlas import defaults
 from tabatlas.blend.ensemble import Ensemble
 from tabatlas.core.state import State
 from tabatlas.model.level_effects import Responder, usual_probes
-
-# For defaults.py
-MAP_FREE_RESPONSES = 40_000
-"""A network's responses that all the maps may cost before probes are spared. Higher is finer; lower is faster."""
-MAP_SLOW_RESPONSES = 20_000
-"""A network's responses that the slow members may cost in all the maps. Higher is finer; lower is faster."""
-MAP_MIN_SLOW_PROBES = 4
-"""The fewest probes for slow members that have all the weight, and pro rata. Higher is finer; lower is faster."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +34,12 @@ class MapSource:
         slow = [name for name in weights if costs[name] > 1]
 
         slow_cost = sum(costs[name] for name in slow) * sum(levels)
-        fewest = math.ceil(MAP_MIN_SLOW_PROBES * sum(weights[name] for name in slow))
-        slow_probes = max(int(MAP_SLOW_RESPONSES / max(slow_cost, 1)), fewest)
+        fewest = math.ceil(defaults.MAP_MIN_SLOW_PROBES * sum(weights[name] for name in slow))
+        slow_probes = max(int(defaults.MAP_SLOW_RESPONSES / max(slow_cost, 1)), fewest)
 
         responses = sum(count * usual_probes(count) for count in levels)
         quick_cost = sum(costs[name] for name in weights if name not in slow) * responses
-        probe_share = min(max(responses, MAP_FREE_RESPONSES) / max(quick_cost, 1), 1.0)
+        probe_share = min(max(responses, defaults.MAP_FREE_RESPONSES) / max(quick_cost, 1), 1.0)
         return cls(weights, ensemble.power, slow, slow_probes, probe_share)
 
     def responder(self, ensemble: Ensemble) -> Responder:

@@ -7,7 +7,6 @@ import numpy as np
 from tabatlas import defaults
 from tabatlas.core.state import State
 
-
 _RUNS = 7
 """Sorted sizes are cut into this many runs. The outer two are not compared, since tails vary so much."""
 _LEAST_DISTINCT_VALUES = 3

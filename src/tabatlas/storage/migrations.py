@@ -98,10 +98,32 @@ def _scheme_from_description(description: str, column_names: list[str | int]) ->
 
 
 def _from_3_to_4(state: State) -> State:
-    """Format 4 gives the scores standard errors, and saves leaks, and charts in place of held-out rows."""
+    """Format 4 adds what knows repeats, new levels and unlike batches, and saves charts in place of held-out rows."""
+    state = state | {"encoder": state["encoder"] | {"min_rows": 1}, "reference": None}
     if not state["estimator"].startswith("atlas"):
         return state
-    return state | {"diagnostics": _diagnostics_from_3_to_4(state)}
+    scheme = dict(state["scheme"])
+    time_column = scheme.pop("time_column")
+    intervals = state.pop("intervals")
+    return state | {
+        "scheme": scheme | {"time_columns": [] if time_column is None else [time_column]},
+        "repeats": None,
+        "map_source": _map_source_from_3_to_4(state["ensemble"]["members"]),
+        "uncertainty": None if intervals is None else {"usual": intervals, "for_new_levels": None},
+        "diagnostics": _diagnostics_from_3_to_4(state),
+    }
+
+
+def _map_source_from_3_to_4(members: list[State]) -> State:
+    """Maps came from one member alone: a network with level vectors, other than TabR, or else the weightiest."""
+
+    def preference(member: State) -> tuple[bool, float]:
+        blueprint = member["state"].get("blueprint")
+        embeds_levels = blueprint is not None and bool(blueprint["levels"]) and blueprint["backbone"] != "tabr"
+        return embeds_levels, member["weight"]
+
+    source = {"learner": max(members, key=preference)["learner"], "weight": 1.0, "slow": False}
+    return {"members": [source], "power": 1.0, "slow_probes": 0, "probe_share": 1.0}
 
 
 def _diagnostics_from_3_to_4(state: State) -> State:

@@ -12,22 +12,6 @@ from tabatlas import defaults
 from tabatlas.tables.names import is_named_like_a_label, is_named_like_a_quantity, is_named_like_an_amount
 from tabatlas.tables.ordering import Ordering
 
-# For defaults.py
-AMOUNT_MAX_ROUGHNESS = 0.5
-"""Roughness above which the target outweighs a hint of a quantity. Higher finds more amounts; lower keeps more ids."""
-AMOUNT_ROUND_SIGNIFICANCE = 4
-"""Standard deviations by which round values must beat chance. Higher keeps more ids; lower finds more amounts."""
-AMOUNT_MIN_HEAPING = 2
-"""How many times as popular as the others round values must be. Higher keeps more ids; lower finds more amounts."""
-AMOUNT_MAX_TAIL_POPULARITY = 0.25
-"""Rows for each of the top tenth of values, over the mean. Higher finds more amounts; lower keeps more ids."""
-AMOUNT_LIST_MIN_ROUGHNESS = 0.3
-"""Roughness at which a fixed list of amounts keeps its levels. Higher predicts more smoothly; lower fits detail."""
-AMOUNT_LIST_MIN_VALUES = 50
-"""Values that such a list needs. Higher leaves longer lists to the trees; lower fits more detail."""
-AMOUNT_LIST_MIN_ROWS_PER_VALUE = 100
-"""Rows per value that it needs. Higher meets fewer unknown levels; lower fits more detail."""
-
 
 def sign_of_an_amount(name: Hashable, distinct: np.ndarray, counts: np.ndarray, order: Ordering | None) -> str:
     """Say what shows whole numbers to be a quantity, or return "" if nothing does.
@@ -48,7 +32,7 @@ def sign_of_an_amount(name: Hashable, distinct: np.ndarray, counts: np.ndarray, 
     if sure_sign:
         return sure_sign
     hint = _hint(distinct, counts)
-    is_rough = order is not None and order.jumps and order.roughness > AMOUNT_MAX_ROUGHNESS
+    is_rough = order is not None and order.jumps and order.roughness > defaults.AMOUNT_MAX_ROUGHNESS
     if is_named_like_a_quantity(name) and (hint or not is_rough):
         return "named like a quantity"
     return "" if is_rough else hint
@@ -59,9 +43,9 @@ def _works_like_a_list_of_codes(distinct: np.ndarray, counts: np.ndarray, order:
 
     That is so where each amount stands for a bracket or a route. New rows then hardly ever hold another value.
     """
-    if order is None or not order.jumps or order.roughness < AMOUNT_LIST_MIN_ROUGHNESS:
+    if order is None or not order.jumps or order.roughness < defaults.AMOUNT_LIST_MIN_ROUGHNESS:
         return False
-    if len(distinct) < AMOUNT_LIST_MIN_VALUES or counts.mean() < AMOUNT_LIST_MIN_ROWS_PER_VALUE:
+    if len(distinct) < defaults.AMOUNT_LIST_MIN_VALUES or counts.mean() < defaults.AMOUNT_LIST_MIN_ROWS_PER_VALUE:
         return False
     return _have_gaps(distinct) and not _are_round(distinct) and not _sure_sign(distinct, counts)
 
@@ -87,7 +71,7 @@ def _hint(distinct: np.ndarray, counts: np.ndarray) -> str:
     if share_at_zero > defaults.SCHEMA_ID_MAX_SHARE_AT_MINIMUM and (are_many or _have_gaps(distinct)):
         return "that pile up at 0, as amounts do"
     top_tenth = counts[-len(counts) // 10 :]
-    if are_many and top_tenth.mean() < AMOUNT_MAX_TAIL_POPULARITY * counts.mean():
+    if are_many and top_tenth.mean() < defaults.AMOUNT_MAX_TAIL_POPULARITY * counts.mean():
         return "that thin out towards the largest, as amounts do"
     return ""
 
@@ -102,12 +86,12 @@ def _are_round(distinct: np.ndarray) -> bool:
 
 def _beats_chance(matches: np.ndarray, chance: float, least_share: float) -> bool:
     standard_error = np.sqrt(chance * (1 - chance) / len(matches))
-    return bool(matches.mean() >= max(least_share, chance + AMOUNT_ROUND_SIGNIFICANCE * standard_error))
+    return bool(matches.mean() >= max(least_share, chance + defaults.AMOUNT_ROUND_SIGNIFICANCE * standard_error))
 
 
 def _is_heaped(distinct: np.ndarray, counts: np.ndarray) -> bool:
     """Tell whether round values have many more rows than others, and are too many for that to be a few popular ids."""
-    is_popular = counts > AMOUNT_MIN_HEAPING * np.median(counts)
+    is_popular = counts > defaults.AMOUNT_MIN_HEAPING * np.median(counts)
     if is_popular.sum() < 2:
         return False
     is_round = distinct % 10 == 0

@@ -11,20 +11,6 @@ import numpy as np
 from tabatlas import defaults
 from tabatlas.tables.names import is_named_like_a_quantity, is_named_like_a_record, is_named_like_time
 
-# For defaults.py
-COUNTER_MIN_NEIGHBOURS = 19
-"""Values one step apart that make a counter, if none tie. Higher spares more quantities; lower finds sparser ones."""
-COUNTER_NEIGHBOURS_PER_TIE = 8
-"""Further such values needed for each tie. Higher spares more quantities; lower allows more repeated rows."""
-COUNTER_MIN_ROWS_WITH_UNEVEN_STEPS = 200
-"""Rows that such a counter needs without a telling name. Higher spares growing series; lower serves short tables."""
-COUNTER_REGULARITY_SIGNIFICANCE = 4.5
-"""Standard deviations by which gaps must be more alike than chance. Higher spares more; lower serves short tables."""
-COUNTER_MAX_UNEVENNESS = 1.7
-"""Distance from an even spread, times the root of the rows. Higher finds more counters; lower spares more amounts."""
-COUNTER_YEAR_RANGE = (1700, 2050)
-"""Within this, a count is of years whatever its name. Wider spares more series; narrower finds more counters."""
-
 _UNIX_SECONDS_RANGE = (6e8, 2.5e9)
 """About 1990 to 2050."""
 _PERIODS_BY_FACTOR = {10: 4, 100: 53}
@@ -51,7 +37,7 @@ def _is_handed_out(name: Hashable, values: np.ndarray, distinct: np.ndarray) -> 
     # What is left is a counter with uneven steps, or a thin sample of one. Neither is proved by its values alone.
     if is_named_like_a_record(name):
         return _is_evenly_spread(distinct) or _are_regular(gaps)
-    if len(values) < COUNTER_MIN_ROWS_WITH_UNEVEN_STEPS or not _is_evenly_spread(distinct):
+    if len(values) < defaults.COUNTER_MIN_ROWS_WITH_UNEVEN_STEPS or not _is_evenly_spread(distinct):
         return False
     is_rising = bool((np.diff(values) > 0).all())
     return is_rising or _are_regular(gaps)
@@ -60,21 +46,21 @@ def _is_handed_out(name: Hashable, values: np.ndarray, distinct: np.ndarray) -> 
 def _ties_too_seldom(gaps: np.ndarray, ties: int) -> bool:
     """Independent draws tie once for every two times that they fall one step apart, whatever their distribution."""
     neighbours = int((gaps == gaps.min()).sum())
-    return neighbours >= COUNTER_MIN_NEIGHBOURS + COUNTER_NEIGHBOURS_PER_TIE * ties
+    return neighbours >= defaults.COUNTER_MIN_NEIGHBOURS + defaults.COUNTER_NEIGHBOURS_PER_TIE * ties
 
 
 def _are_regular(gaps: np.ndarray) -> bool:
     """Among independent draws, the smaller of two adjacent gaps is a uniform share of their sum, from 0 to a half."""
     shares = np.minimum(gaps[:-1], gaps[1:]) / (gaps[:-1] + gaps[1:])
     standard_error = 0.5 / np.sqrt(12 * len(shares))
-    return bool(shares.mean() - 0.25 > COUNTER_REGULARITY_SIGNIFICANCE * standard_error)
+    return bool(shares.mean() - 0.25 > defaults.COUNTER_REGULARITY_SIGNIFICANCE * standard_error)
 
 
 def _is_evenly_spread(distinct: np.ndarray) -> bool:
     """Apply the Kolmogorov-Smirnov test for a uniform distribution."""
     positions = (distinct - distinct[0]) / (distinct[-1] - distinct[0])
     distance = np.abs(positions - np.linspace(0, 1, len(distinct))).max()
-    return bool(distance * np.sqrt(len(distinct)) < COUNTER_MAX_UNEVENNESS)
+    return bool(distance * np.sqrt(len(distinct)) < defaults.COUNTER_MAX_UNEVENNESS)
 
 
 def _could_be_time(distinct: np.ndarray) -> bool:
@@ -82,7 +68,7 @@ def _could_be_time(distinct: np.ndarray) -> bool:
 
 
 def _are_years(distinct: np.ndarray) -> bool:
-    first, last = COUNTER_YEAR_RANGE
+    first, last = defaults.COUNTER_YEAR_RANGE
     return bool(first <= distinct[0] and distinct[-1] <= last)
 
 

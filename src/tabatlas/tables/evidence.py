@@ -12,7 +12,6 @@ from tabatlas.tables.formats import Conventions, recognise
 from tabatlas.tables.numbers import as_text
 from tabatlas.tables.tails import Tail, has_many_values
 
-
 _FLOAT32_TOLERANCE = 1e-6
 """A code such as -99.99 differs by less than this share between a float32 column and a float64 one."""
 

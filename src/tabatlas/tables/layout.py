@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
 from itertools import pairwise
 
@@ -19,7 +21,8 @@ Grid = Sequence[Sequence[str]]
 
 _NUMERIC = re.compile(r"[-+]?\d[-\d.,/: ]*")
 """Roughly matches a number, a date or a time."""
-_TOTAL = r"(?i)^((grand )?totals?:?|summe?|gesamt)$"
+_totals_allowed = ContextVar("totals_allowed", default=False)
+TOTAL_LABEL = r"(?i)^((grand )?totals?:?|summe?|gesamt)$"
 _EMPTY_FILE = "The file holds no table: it is empty."
 
 
@@ -162,11 +165,21 @@ def named_tables(tables: Callable[[], Iterator[pa.Table]], names: Sequence[str])
     while piece is not None:
         table = _without_empty_rows(piece.select(kept).rename_columns(labels))
         total_check.add(table.column(0))
-        if next_piece is None:
+        if next_piece is None and not _totals_allowed.get():
             total_check.finish()
         yield table
         piece = next_piece
         next_piece = next(pieces, None)
+
+
+@contextmanager
+def allowing_totals() -> Iterator[None]:
+    """Within the block, a last row of totals is read and not refused. It is for a caller that deals with such rows."""
+    token = _totals_allowed.set(True)
+    try:
+        yield
+    finally:
+        _totals_allowed.reset(token)
 
 
 class _TotalRowCheck:
@@ -181,7 +194,7 @@ class _TotalRowCheck:
         self._rows += len(cells)
         if len(cells):
             self._last_cell = cells[-1].as_py()
-        self._total_words.update(cells.filter(pc.match_substring_regex(cells, _TOTAL)).to_pylist())
+        self._total_words.update(cells.filter(pc.match_substring_regex(cells, TOTAL_LABEL)).to_pylist())
 
     def finish(self) -> None:
         """Raise if only the last row starts with such a word. One that other rows start with too is a label."""

@@ -13,7 +13,6 @@ from tabatlas import defaults
 from tabatlas.tables.evidence import explained, is_shared_code
 from tabatlas.tables.tails import Tail, far_out, has_many_values
 
-
 _MOST_NEGATIVE_CODES = 3
 _SURVEY_CODES = range(-9, 0)
 _LEAST_LONG_CODE = 1000

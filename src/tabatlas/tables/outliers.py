@@ -9,8 +9,7 @@ from tabatlas import defaults
 from tabatlas.tables.evidence import explained
 from tabatlas.tables.missing_codes import find_codes
 from tabatlas.tables.tails import far_out
-from tabatlas.tables.totals import find_totals, labelled_as_totals
-
+from tabatlas.tables.totals import ends_with_total, find_totals, labelled_as_totals
 
 KEEP_OPTION = "keep_outliers=True (--keep-outliers)"
 _VALUES_NAMED = 3
@@ -86,6 +85,7 @@ def find_outliers(y: np.ndarray, frame: pd.DataFrame) -> Outliers:
     remaining = np.isfinite(y)
     with np.errstate(over="ignore", invalid="ignore"):  # Sums and ratios of huge values may overflow.
         totals = _spread(find_totals(*_select(y, frame, remaining)), remaining)
+        totals[-1:] |= remaining[-1:] & ends_with_total(frame)
         remaining &= ~totals
         coded = remaining & np.isin(y, find_codes(*_select(y, frame, remaining)))
         remaining &= ~coded

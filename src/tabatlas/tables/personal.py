@@ -15,18 +15,6 @@ from tabatlas.tables.common_names import GIVEN_NAMES, SURNAMES
 from tabatlas.tables.formats import Format
 from tabatlas.tables.names import head_of, is_named_like_an_id, without_accents, word_set, words_in
 
-# For defaults.py
-PERSONAL_SAMPLE_ROWS = 5000
-"""About how many filled rows are searched for personal details. Higher finds them in rarer cells; lower is faster."""
-PERSONAL_MIN_SHARE = 0.4
-"""Share of different cells that must have a detail's shape. Higher keeps more labels; lower hides untidy columns."""
-PERSONAL_MIN_SHARE_WITH_NAME = 0.15
-"""That share for a sure shape, where the column's name agrees. Higher keeps more labels; lower hides more people."""
-PERSONAL_MIN_CELLS_WITHOUT_NAME = 5
-"""Different cells needed where the column's name gives no hint. Higher keeps more labels; lower hides short lists."""
-PERSONAL_MIN_UNCOMMON_NAMES = 15
-"""Different full names that make a role's column people. Higher keeps more labels; lower hides short lists."""
-
 _EMAIL = re.compile(r"[\w.%+'-]@(?:[\w-]+\.)+(?!(?:png|jpe?g|gif|svg|webp)\b)[a-z]{2,}\b", re.IGNORECASE)
 
 _EXTENSION = r"(?: ?(?:x|ext\.?) ?\d+)?"
@@ -112,7 +100,7 @@ def personal_details(column: pd.Series, found: Format) -> str:
 def _sample(column: pd.Series) -> list[str]:
     """Return some of the column's different cells, from all over it."""
     filled = column.dropna()
-    rows = filled.iloc[:: max(1, len(filled) // PERSONAL_SAMPLE_ROWS)]
+    rows = filled.iloc[:: max(1, len(filled) // defaults.PERSONAL_SAMPLE_ROWS)]
     cells = [text for text in Cells.of(rows).texts if text.lower() not in NO_VALUE]
     step = max(1, len(cells) // defaults.SCHEMA_LABEL_SAMPLE)
     return [cell[:_LONGEST_CELL] for cell in cells[::step]]
@@ -129,15 +117,15 @@ def _subject(name: Hashable) -> str:
 
 def _shape_decides(name: Hashable, has_shape: Callable[[str], object], cells: list[str]) -> bool:
     """Tell whether the cells show a detail by their shape alone, and the column's name says nothing against it."""
-    if len(cells) < PERSONAL_MIN_CELLS_WITHOUT_NAME or _subject(name) in _THINGS:
+    if len(cells) < defaults.PERSONAL_MIN_CELLS_WITHOUT_NAME or _subject(name) in _THINGS:
         return False
-    return _share(has_shape, cells) >= PERSONAL_MIN_SHARE
+    return _share(has_shape, cells) >= defaults.PERSONAL_MIN_SHARE
 
 
 def _are_emails(name: Hashable, cells: list[str]) -> bool:
     if any(word in str(name).lower() for word in ("mail", "contact")):
-        return _share(lambda cell: "@" in cell, cells) >= PERSONAL_MIN_SHARE_WITH_NAME
-    return _share(lambda cell: "@" in cell and _EMAIL.search(cell), cells) >= PERSONAL_MIN_SHARE
+        return _share(lambda cell: "@" in cell, cells) >= defaults.PERSONAL_MIN_SHARE_WITH_NAME
+    return _share(lambda cell: "@" in cell and _EMAIL.search(cell), cells) >= defaults.PERSONAL_MIN_SHARE
 
 
 def _is_named_like_a_phone(name: Hashable) -> bool:
@@ -149,7 +137,7 @@ def _is_named_like_a_phone(name: Hashable) -> bool:
 
 def _are_phones(name: Hashable, cells: list[str]) -> bool:
     if _is_named_like_a_phone(name):
-        return _share(_POSSIBLE_PHONE.match, cells) >= PERSONAL_MIN_SHARE
+        return _share(_POSSIBLE_PHONE.match, cells) >= defaults.PERSONAL_MIN_SHARE
     numbers_people = _subject(name) in _ROLES and words_in(name)[-1] in ("number", "no", "nr")
     if numbers_people or is_named_like_an_id(name):
         return False
@@ -173,7 +161,7 @@ def _starts_with_plus(column: pd.Series) -> bool:
 def _are_addresses(name: Hashable, cells: list[str]) -> bool:
     subject = _subject(name)
     if subject in _ADDRESS_WORDS or subject.endswith(("address", "addressline")):
-        return _share(_POSSIBLE_ADDRESS.match, cells) >= PERSONAL_MIN_SHARE
+        return _share(_POSSIBLE_ADDRESS.match, cells) >= defaults.PERSONAL_MIN_SHARE
     return _shape_decides(name, _SURE_ADDRESS.search, cells)
 
 
@@ -182,23 +170,23 @@ def _are_people(name: Hashable, cells: list[str]) -> bool:
     words = words_in(name)
     subject = _subject(name).removesuffix("name")
     if _PART_OF_NAME.search(" ".join(words)) and _THINGS.isdisjoint(words):
-        return _share(_NAME_SHAPE.fullmatch, cells) >= PERSONAL_MIN_SHARE
+        return _share(_NAME_SHAPE.fullmatch, cells) >= defaults.PERSONAL_MIN_SHARE
     if subject in _ROLES or subject == "full":
         return _are_people_in_a_role(words, cells)
     if words and not subject:
-        return _share(_is_common_name, cells) >= PERSONAL_MIN_SHARE_WITH_NAME
+        return _share(_is_common_name, cells) >= defaults.PERSONAL_MIN_SHARE_WITH_NAME
     return _shape_decides(name, _is_common_full_name, cells)
 
 
 def _are_people_in_a_role(words: list[str], cells: list[str]) -> bool:
     """Judge a column such as "customer" or "driver name". The first could also hold firms, or kinds of customer."""
-    if _share(_is_common_name, cells) >= PERSONAL_MIN_SHARE_WITH_NAME:
+    if _share(_is_common_name, cells) >= defaults.PERSONAL_MIN_SHARE_WITH_NAME:
         return True
     if words[-1].endswith("name"):
-        return _share(_parts_of_name, cells) >= 1 - PERSONAL_MIN_SHARE
-    if len(cells) < PERSONAL_MIN_UNCOMMON_NAMES:
+        return _share(_parts_of_name, cells) >= 1 - defaults.PERSONAL_MIN_SHARE
+    if len(cells) < defaults.PERSONAL_MIN_UNCOMMON_NAMES:
         return False
-    return _share(lambda cell: len(_parts_of_name(cell)) > 1, cells) >= 1 - PERSONAL_MIN_SHARE
+    return _share(lambda cell: len(_parts_of_name(cell)) > 1, cells) >= 1 - defaults.PERSONAL_MIN_SHARE
 
 
 def _parts_of_name(cell: str) -> list[str]:

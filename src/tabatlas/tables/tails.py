@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from tabatlas import defaults
 
+from tabatlas import defaults
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,10 @@ def far_out(values: np.ndarray) -> np.ndarray:
     distances = _distances(values, centre)
     for count in range(most, 0, -1):
         usual = distances[:-count]
-        if len(usual) < defaults.TARGET_MIN_DISTINCT_VALUES or distances[-count] < defaults.TARGET_WILD_MIN_RATIO * usual[-1]:
+        if (
+            len(usual) < defaults.TARGET_MIN_DISTINCT_VALUES
+            or distances[-count] < defaults.TARGET_WILD_MIN_RATIO * usual[-1]
+        ):
             continue
         chance = Tail.of_distances(centre, usual).chance(centre + distances[-count])
         is_far = np.abs(values - centre) > usual[-1]

@@ -8,8 +8,8 @@ import pandas as pd
 
 from tabatlas import defaults
 from tabatlas.tables.cells import NO_VALUE, Cells, spell
+from tabatlas.tables.layout import TOTAL_LABEL
 from tabatlas.tables.tails import has_many_values
-
 
 _LABEL = re.compile(
     r"(?<![^\W_])((sub|grand)?tota(ls?|les?|al)|sum|(zwischen|gesamt)?summe|(ins)?gesamt|overall|итого|合计|合計)"
@@ -38,6 +38,16 @@ def find_totals(y: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
 def labelled_as_totals(frame: pd.DataFrame) -> np.ndarray:
     """Mark the rows that have a cell such as "Total". This reads every cell, so it is for a few rows."""
     return np.array([any(map(_is_label, row)) for row in frame.to_numpy(object)], dtype=bool)
+
+
+def ends_with_total(frame: pd.DataFrame) -> bool:
+    """Tell whether the last row starts with a cell such as "Total", which no other row starts with."""
+    if len(frame) <= _LEAST_PARTS or not frame.shape[1]:
+        return False
+    first_column = frame.iloc[:, 0]
+    last_cell = first_column.iloc[-1]
+    is_label = isinstance(last_cell, str) and re.search(TOTAL_LABEL, last_cell) is not None
+    return is_label and bool(first_column.isin([last_cell]).sum() == 1)
 
 
 def _one_kind_of_totals(y: np.ndarray, frame: pd.DataFrame) -> np.ndarray:

@@ -12,16 +12,17 @@ from tabatlas.tables.cells import Cells
 from tabatlas.tables.dates import DAY
 from tabatlas.tables.formats import Conventions, Format, recognise
 from tabatlas.tables.levels import Levels
+from tabatlas.tables.names import words_in
 from tabatlas.tables.schema import Schema
 from tabatlas.tables.training import TypedTable
 
 _DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.4, "quarter": 91.3, "year": 365.25}
 _PART_NAMES = {
-    "year": r"year|yr|yyyy|^y$|jahr|année|annee|año|ano|anno",
+    "year": r"year|yr|yyyy|^y$|jahr|annee|ano|anno",
     "quarter": r"quarter|qtr",
-    "month": r"month( of year)?|mnth|mon|mo|mm|^m$|monat|mois|mes|mês|mese",
+    "month": r"month( of year)?|mnth|mon|mo|mm|^m$|monat|mois|mes|mese",
     "week": r"week( ?of ?year)?|wk|woche|semaine|semana",
-    "day": r"day( ?of ?(month|year))?|dd|^d$|tag|jour|día|dia|giorno",
+    "day": r"day( ?of ?(month|year))?|dd|^d$|tag|jour|dia|giorno",
     "hour": r"hour|hr",
 }
 """The parts of a date, from the coarsest down, and how a column of each is named."""
@@ -69,15 +70,9 @@ class Times(NamedTuple):
         return self.numbers, next(units, "period")
 
 
-def name_words(name: Hashable) -> list[str]:
-    """A column's name as lower-case words, so that "storeId" and "Store_ID" both give "store" and "id"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
-    return re.findall(r"[^\W_]+", spaced.lower())
-
-
 def date_part(name: Hashable) -> tuple[str, str] | None:
     """Which part of a date a column is named as, and the rest of its name, such as ("month", "arrival")."""
-    spelled = " ".join(name_words(name))
+    spelled = " ".join(words_in(name))
     if _WEEKDAY.search(spelled):
         return None
     for part, pattern in reversed(_PART_NAMES.items()):  # The finest first, since a "day of year" is a day.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tabatlas import defaults
+from tabatlas.tables.names import words_in
 from tabatlas.tables.schema import Column, Values
 from tabatlas.tables.training import TypedTable
-from tabatlas.validation.columns import name_words
 from tabatlas.validation.copies import Copies
 from tabatlas.validation.sets import Likeness, Targets, first_rows, is_repeated, sets_of
 
@@ -80,5 +80,5 @@ def _follows_smoothly(numbers: np.ndarray, ranks: np.ndarray) -> bool:
 
 def _is_studied_person(column: Column, likeness: Likeness) -> bool:
     """The people in a study stand for others, so a target that mostly goes with the person is enough."""
-    words = set(name_words(column.name)) - _LABEL_WORDS
+    words = set(words_in(column.name)) - _LABEL_WORDS
     return len(words) == 1 and words <= _STUDIED_PEOPLE and likeness.spread <= defaults.ENTITY_PERSON_MAX_SPREAD

@@ -13,8 +13,9 @@ import numpy as np
 from tabatlas import defaults
 from tabatlas.core.errors import AtlasError
 from tabatlas.tables.dates import DAY
+from tabatlas.tables.names import words_in
 from tabatlas.tables.training import TypedTable
-from tabatlas.validation.columns import Times, date_part, name_words, read_times
+from tabatlas.validation.columns import Times, date_part, read_times
 from tabatlas.validation.sets import count_pairs, sets_of
 
 _FACT_ABOUT_A_ROW = re.compile(
@@ -64,7 +65,7 @@ def _read_candidates(
 ) -> Iterator[tuple[tuple[Hashable, ...], Times]]:
     """Those that nearly every row has, and that are not named as a fact about the row."""
     for columns in dict.fromkeys(candidates):
-        if _FACT_ABOUT_A_ROW.search(" ".join(name_words(columns[0]))):
+        if _FACT_ABOUT_A_ROW.search(" ".join(words_in(columns[0]))):
             continue
         try:
             times = read_times(table, columns)
@@ -102,7 +103,7 @@ def _period_counters(table: TypedTable) -> Iterator[Hashable]:
     """Numbers that are named as time, and years under any name."""
     first_year, last_year = defaults.SCHEMA_YEAR_RANGE
     for column, values in zip(table.schema.used, table.values, strict=True):
-        if _PERIOD_COUNTER.fullmatch(" ".join(name_words(column.name))):
+        if _PERIOD_COUNTER.fullmatch(" ".join(words_in(column.name))):
             yield column.name
         elif values.numbers is not None:
             known = values.numbers[~np.isnan(values.numbers)]

@@ -89,8 +89,7 @@ class Validation:
 
         The models that have rows held out come first, with those of one split together.
         """
-        is_partition = len(self.held_out) == len(self.units) and self.final is None
-        if is_partition and not self.scheme.is_forecast:
+        if self._splits_learn_every_row and not self.scheme.is_forecast:
             # Between them, the fold models have learned from every row, so nothing needs a refit.
             return Bagging([split for split in self.splits for _ in range(repeats)], slice(None))
         validated = [split for split in self.splits for _ in range(max(1, repeats // 2))]
@@ -98,3 +97,10 @@ class Validation:
         if self.scheme.is_forecast:  # A fold model has not seen the newest rows.
             return Bagging(validated + refits, slice(len(validated), None))
         return Bagging(validated + refits, slice(None))
+
+    @cached_property
+    def _splits_learn_every_row(self) -> bool:
+        is_learned = np.zeros(len(self.units), bool)
+        for split in self.splits:
+            is_learned[split.train] = True
+        return bool(is_learned.all())

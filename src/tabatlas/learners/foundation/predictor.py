@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tabatlas import defaults
 from tabatlas.core.errors import AtlasError, ModelFileError
 from tabatlas.core.licences import Licence
 from tabatlas.core.runtime import Runtime
@@ -15,7 +16,6 @@ from tabatlas.learners.base import Predictor
 from tabatlas.learners.entries import Entry
 from tabatlas.learners.foundation.containment import contained, environment_kept
 from tabatlas.learners.foundation.makers import MAKERS, Answer, Context
-from tabatlas.learners.incontext.context import COST_ROW_LARGE_CONTEXT
 from tabatlas.learners.incontext.inputs import ContextInputs
 from tabatlas.learners.incontext.targets import ContextTarget
 from tabatlas.networks.hardware import resolve_device
@@ -54,7 +54,7 @@ class Adapted(Predictor):
 
     @property
     def row_cost(self) -> float:
-        return COST_ROW_LARGE_CONTEXT
+        return defaults.COST_ROW_LARGE_CONTEXT
 
     @property
     def licences(self) -> dict[str, Licence]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tabatlas import defaults
 from tabatlas.core.licences import Licence
 from tabatlas.core.runtime import Runtime
 from tabatlas.core.state import State
@@ -18,12 +19,6 @@ from tabatlas.learners.incontext.weights import Weights, restore_weights
 from tabatlas.learners.problem import Problem
 
 _MOST_COPIES = 1_000_000
-
-# For defaults.py
-COST_ROW_SMALL_CONTEXT = 25
-"""The time to predict a row with small weights, where a plain network takes 1. Higher gives quicker, rougher maps."""
-COST_ROW_LARGE_CONTEXT = 250
-"""The same with large weights, or another maker's. Higher gives quicker and rougher maps."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,7 @@ class Context(Predictor):
 
     @property
     def row_cost(self) -> float:
-        return COST_ROW_SMALL_CONTEXT if self.engine.weights.size.is_small else COST_ROW_LARGE_CONTEXT
+        return defaults.COST_ROW_SMALL_CONTEXT if self.engine.weights.size.is_small else defaults.COST_ROW_LARGE_CONTEXT
 
     @property
     def licences(self) -> dict[str, Licence]:

@@ -53,7 +53,8 @@ class Weights:
     def state(self) -> State:
         if isinstance(self.source, bytes):
             return {"name": self.name, "sha256": self.sha256, "content": self.source}
-        return {"name": self.name, "sha256": self.sha256, "path": str(self.source)}
+        path = None if self.name == OFFICIAL else str(self.source)  # Those are found by name on any machine.
+        return {"name": self.name, "sha256": self.sha256, "path": path}
 
 
 @lru_cache(maxsize=3)

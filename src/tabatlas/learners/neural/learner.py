@@ -25,10 +25,6 @@ from tabatlas.networks.hardware import has_bfloat16, padded_rows, resolve_device
 
 _FEWEST_ROWS_FOR_THREADS = 16
 
-# For defaults.py
-COST_ROW_BY_BACKBONE = {"tabr": 4, "ft-transformer": 8, "tab-transformer": 4}
-"""The time to predict a row, where a plain network takes 1. Higher gives quicker and rougher maps."""
-
 
 @dataclass(frozen=True)
 class Networks(Predictor):
@@ -40,7 +36,7 @@ class Networks(Predictor):
 
     @property
     def row_cost(self) -> float:
-        return COST_ROW_BY_BACKBONE.get(self.network.blueprint.backbone, 1)
+        return defaults.COST_ROW_BY_BACKBONE.get(self.network.blueprint.backbone, 1)
 
     @property
     def holds_rows(self) -> bool:
