@@ -153,12 +153,12 @@ def test_the_demo_runs_the_whole_job(cli):
     ("columns", "option", "rows"),
     [
         (["sales", "a", "b"], "auto", 280),
-        (["sales", "a"], "auto", 300),
+        (["sales", "a"], "auto", 280),
         (["sales", "a", "b"], "none", 300),
         (["sales"], "-200", 280),
     ],
 )
-def test_a_code_for_missing_is_left_out_where_the_table_shows_it_to_be_one(cli, table, columns, option, rows):
+def test_a_code_for_missing_is_left_out_unless_it_is_to_be_kept(cli, table, columns, option, rows):
     table = table.assign(a=table.price.abs(), b=table.price**2)
     table.loc[:19, columns] = -200
     table.to_csv("shops.csv", index=False)

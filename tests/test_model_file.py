@@ -63,8 +63,8 @@ def test_a_saved_forecast_keeps_its_intervals_and_its_time_column(number):
     rows = pd.read_csv(DATA / f"format-{number}-forecast.csv")
     bounds = model.predict_interval(rows, with_prediction=True)
     np.testing.assert_allclose(bounds, rows[["low", "prediction", "high"]], atol=1e-4)
-    assert model.model_.scheme.time_column == "day"
-    assert bool(model.plan_.steps) == (number == 3)
+    assert model.model_.scheme.time_columns == ("day",)
+    assert bool(model.plan_.steps) == (number > 2)
 
 
 def key_paths(value, path=""):

@@ -266,6 +266,8 @@ VALIDATION_GROUP_FOLDS_BY_TIME = 3
 """Folds of the groups within each window. More give each model more groups, at more time."""
 VALIDATION_TINY_ROWS = 50
 """Up to here, equal rows are merged. Higher keeps more repeats from flattering a score; lower keeps more rows."""
+VALIDATION_TINY_ROWS_WHEN_SPLIT = 100
+"""The same under the user's own splits, where merging changes no score. Higher spends more time on it."""
 VALIDATION_MIN_TELLING_SETS = 8
 """Sets of like rows that chance would give mixed targets, before equal ones count. Lower finds more, some by luck."""
 
@@ -285,6 +287,10 @@ COPIES_MAX_REVISIONS = 3
 """The mean number of listings in that case. Higher takes a shop's many like days for copies."""
 COPIES_MIN_OWN_TARGET_SHARE = 0.8
 """Share of the records with a target of their own that makes it a fine measurement. Lower sees copies in counts."""
+COPIES_MIN_RECORDS_A_ROW = 1.5
+"""Different targets for each different row that this needs. Lower takes a target that the columns decide for copies."""
+COPIES_MIN_DISTINCT_SHARE = 0.5
+"""Share of the rows that must differ without their ids, for copies to be left out. Lower may lose what an id tells."""
 COPIES_MIN_COLUMNS_FOR_CHANGE = 3
 """Columns needed before copies may differ in one. Lower rests a match on too little."""
 COPIES_MAX_SET_SHARE = 0.1
@@ -298,11 +304,13 @@ COPIES_REDUNDANCY_COLUMNS = 16
 
 ENTITY_MIN_COUNT = 10
 """Values that a column needs to name entities. Lower takes categories for them."""
+ENTITY_MIN_UNNAMED_COUNT = 30
+"""The same where its name does not say so. Lower takes a code that leaks the target for them."""
 ENTITY_MAX_ROWS_SHARE = 0.2
 """The most of the rows that one entity may have. Higher allows uneven folds."""
 ENTITY_MIN_REPEATED_SHARE = 0.1
 """Share of the rows whose entity must have another. Lower heeds repeats that hardly move a score."""
-ENTITY_MAX_MISMATCH = 0.1
+ENTITY_MAX_MISMATCH = 0.04
 """How often an entity's targets may differ, as a share of chance. Higher allows slips, and takes in strong effects."""
 ENTITY_MIN_ROUGHNESS = 0.15
 """A number whose neighbours' targets differ less, as a share of chance, is a cause. Higher misses more entities."""
@@ -316,8 +324,8 @@ NEW_LEVEL_MAX_ROWS = 2000
 """Held-out rows that are predicted again as if their level were new. More are steadier; fewer are faster."""
 REPEATS_MAX_LOOKUPS = 8
 """Ways of matching a training row that a model keeps. More recognise more changed copies, in a larger file."""
-REPEATS_TRUSTS = (0, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
-"""The shares that a matched row's target may get in a prediction. 1 would make a wrong class impossible."""
+REPEATS_TRUSTS = (0, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
+"""The shares that a matched row's target may get in a prediction. Classes never get 1, which rules the others out."""
 
 # Finding time
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tabatlas.cli.predict import _drift_as_notes
+from tabatlas.core import progress
 from tabatlas.core.display import showing_progress
 from tabatlas.core.errors import DriftWarning
 from tabatlas.model.drift import Reference
@@ -146,7 +146,7 @@ def test_the_warning_keeps_its_column_between_processes():
 
 
 def test_the_command_line_shows_one_plain_line_for_a_column(reference, batch, capsys):
-    with pytest.warns(FutureWarning), showing_progress(), _drift_as_notes():
+    with pytest.warns(FutureWarning), showing_progress(), progress.summing():
         for factor in 100, 100, 1000:
             reference.warn(reference.schema.read(batch.assign(price=batch.price * factor)))
         warnings.warn("Other warnings pass.", FutureWarning, stacklevel=1)

@@ -11,7 +11,7 @@ from tabatlas.estimators.base import training_data
 from tabatlas.fitting.encoding import encode
 from tabatlas.tables.schema import Schema
 from tabatlas.tables.training import TypedTable
-from tabatlas.validation.scheme import choose_scheme
+from tabatlas.validation.scheme import ValidationOptions, choose_scheme
 from tabatlas.validation.splits import make_validation
 
 ROWS = 600
@@ -27,7 +27,7 @@ def suspects(columns, y, regression, **scheme):
     noise = np.random.default_rng(1).normal(size=(len(y), 2))
     data = training_data(pd.DataFrame(noise, columns=["u", "v"]).assign(**columns), y, regression)
     table = TypedTable.read(data, Schema.infer(data.frame, data.target_numbers))
-    validation = make_validation(table, choose_scheme(table, **scheme), seed=0)
+    validation = make_validation(table, choose_scheme(table, ValidationOptions(**scheme)), seed=0)
     _, problem = encode(table, validation, 0, Runtime(1, "cpu", "bundled"))
     return [caution.split(" may leak")[0] for caution in LeakSearch.of(problem).cautions()]
 

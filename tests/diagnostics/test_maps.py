@@ -18,7 +18,7 @@ def chain():
     """Shops in six clusters and a few seen only once, with a model of them."""
     sales = shop_sales(shops=60, days=40, clusters=6).sample(frac=1, random_state=0)
     sales = pd.concat([sales, sales[:20].assign(shop=range(5000, 5020))], ignore_index=True)
-    return sales, AtlasRegressor(["embedding"]).fit(sales.drop(columns=["cluster", "sales"]), sales.sales)
+    return sales, AtlasRegressor(["embedding"], time=False).fit(sales.drop(columns=["cluster", "sales"]), sales.sales)
 
 
 def test_a_shops_nearest_neighbour_is_of_its_own_cluster(chain):

@@ -219,8 +219,8 @@ def test_chosen_settings_overrule_the_preset_the_limit_and_a_forecast(shops):
     model = AtlasRegressor(models, preset="best", time_limit=30, time="day").fit(X, y)
     trees, network = (step.settings for step in model.plan_.steps)
     assert (trees["patience"], network["half_life"], network["dropout"]) == (6, 0.5, 0)
-    members = model.model_.ensemble.members
-    assert members["embedding"].network.blueprint.widths == (12, 12)
+    alone = AtlasRegressor(models[1:], preset="best", time_limit=30, time="day").fit(X, y)  # It has no weight above.
+    assert alone.model_.ensemble.members["embedding"].network.blueprint.widths == (12, 12)
     assert notes_of(model)["lightgbm"].startswith("7")
 
 

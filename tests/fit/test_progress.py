@@ -16,7 +16,7 @@ def test_verbose_tells_the_validation_the_plan_and_each_score(shops, capfd):
     model = AtlasRegressor(preset="fast", verbose=True).fit(*shops(60))
     out, err = capfd.readouterr()
     assert not out
-    assert err.startswith("Validating on 5 folds. The rows are not sorted by a date")
+    assert err.startswith("Validating on 5 folds. The table shows no sign of a forecast")
     assert str(model.plan_) in err
     assert "lightgbm is fitted: rmse" in err
     assert err.endswith(f"{model.verdict_[0]}\n")

@@ -3,16 +3,19 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.model_selection import KFold
 
 from tabatlas import AtlasError, AtlasRegressor, Embedding, load
 from tabatlas.features.statistics import InnerFolds, level_means
-from tabatlas.validation import splits
+from tabatlas.validation.columns import Times
+from tabatlas.validation.folds import at_random, by_group
 from tabatlas.validation.scheme import Scheme
+from tabatlas.validation.windows import by_time
 
 seeds = st.integers(0, 2**16)
 RANDOM = Scheme("")
 BY_GROUP = Scheme("", group_column="g")
-BY_TIME = Scheme("", time_column="t")
+BY_TIME = Scheme("", time_columns=("t",))
 
 
 def panel(groups=12, days=40):
@@ -27,13 +30,13 @@ def panel(groups=12, days=40):
 def test_no_split_lets_a_unit_or_the_future_through(seed, rows):
     rng = np.random.default_rng(seed)
     units = np.append(rng.integers(0, 20, rows - 2), [0, 1])
-    for validation in splits.at_random(RANDOM, units, rng), splits.by_group(BY_GROUP, units, rng):
+    for validation in at_random(RANDOM, units, rng), by_group(BY_GROUP, units, rng):
         assert sorted(validation.held_out) == list(range(rows))
         for train, valid in validation.splits:
             assert len(train) + len(valid) == rows
             assert not set(validation.units[train]) & set(validation.units[valid])
         assert pd.Series(validation.inner.folds).groupby(validation.units).nunique().max() == 1
-    timed = splits.by_time(BY_TIME, units.astype(float), None, rng)
+    timed = by_time(BY_TIME, Times(units.astype(float)), None, rng)
     assert all(units[train].max() < units[valid].min() for train, valid in timed.splits)
     assert units[timed.splits[-1].valid].max() == units.max()
     assert (np.diff(timed.inner.periods[np.argsort(units)]) >= 0).all()
@@ -43,7 +46,7 @@ def test_no_split_lets_a_unit_or_the_future_through(seed, rows):
 def test_by_time_and_group_a_row_is_predicted_from_earlier_rows_of_other_groups(seed, horizon):
     rng = np.random.default_rng(seed)
     times, groups = rng.integers(30, size=200), rng.integers(9, size=200)
-    validation = splits.by_time(Scheme("", "t", "g", horizon), times.astype(float), groups, rng)
+    validation = by_time(Scheme("", ("t",), "g", horizon), Times(times.astype(float)), groups, rng)
     for train, valid in validation.splits:
         assert times[train].max() < times[valid].min()
         assert not set(groups[train]) & set(groups[valid])
@@ -52,7 +55,7 @@ def test_by_time_and_group_a_row_is_predicted_from_earlier_rows_of_other_groups(
 
 
 def test_a_large_table_gets_one_hold_out():
-    ((train, valid),) = splits.at_random(RANDOM, np.arange(50_000) % 2, np.random.default_rng(0)).splits
+    ((train, valid),) = at_random(RANDOM, np.arange(50_000) % 2, np.random.default_rng(0)).splits
     assert (len(train), len(valid)) == (40_000, 10_000)
     assert abs((valid % 2).mean() - 0.5) < 0.001
 
@@ -65,12 +68,13 @@ def test_rows_in_date_order_are_validated_by_time(shops, problem_of):
         (by_date[::-1], {}, True),
         (by_date, {"time": False}, False),
         (by_date, {"group": "shop_id"}, False),
-        (by_shop, {}, False),
+        (by_shop, {}, True),
+        (X.index, {}, False),
         (X.index, {"time": "day"}, True),
     ]:
         validation = problem_of(X.loc[order], y[order], **options).validation
         assert ("by day" in validation.description) == timed
-        assert validation.scheme.time_column == ("day" if timed else None)
+        assert validation.scheme.time_columns == (("day",) if timed else ())
 
 
 @pytest.mark.parametrize(("horizon", "windows"), [(5, 3), (8, 2), (30, 1)])
@@ -79,13 +83,13 @@ def test_each_window_spans_the_horizon(problem_of, horizon, windows):
     validation = problem_of(X, y, horizon=horizon).validation
     assert [X.day[valid].nunique() for _, valid in validation.splits] == [horizon] * windows
     assert X.day[validation.splits[-1].valid].max() == X.day.max()
-    assert f"up to {horizon} periods ahead" in validation.description
+    assert f"up to {horizon} days ahead" in validation.description
 
 
 def test_a_horizon_that_holds_too_few_rows_gets_longer_windows(problem_of):
     validation = problem_of(*panel(groups=1, days=400), horizon=1).validation
     assert [len(valid) for _, valid in validation.splits] == [40] * 3
-    assert validation.description.endswith("up to 40 periods ahead, as a horizon of 1 holds too few rows")
+    assert validation.description.endswith("up to 40 days ahead, as a horizon of 1 holds too few rows")
 
 
 def test_rows_without_a_time_are_counted_and_never_held_out(problem_of, notes):
@@ -146,10 +150,11 @@ def test_validation_by_group_does_not_credit_what_new_groups_lack():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"patient_id": rng.integers(60, size=600), "noise": rng.random(600)})
     y = rng.normal(size=60)[X.patient_id]
-    at_random, by_group = (
-        AtlasRegressor(["lightgbm"], group=group).fit(X, y).leaderboard_.score[0] for group in (None, "patient_id")
+    shuffled, named, found = (
+        AtlasRegressor(["lightgbm"], **options).fit(X, y).leaderboard_.score[0]
+        for options in ({"cv": KFold(5)}, {"group": "patient_id"}, {})
     )
-    assert at_random < 0.3 * y.std() < 0.9 * y.std() < by_group
+    assert shuffled < 0.3 * y.std() < 0.9 * y.std() < min(named, found)
 
 
 # The next two tests are about which rows a network learns from, so a narrow one will do.
@@ -159,9 +164,9 @@ NARROW_EMBEDDING = pytest.param(Embedding(width=32, members=2), id="embedding")
 @pytest.mark.parametrize("learner", ["additive", "lightgbm", NARROW_EMBEDDING])
 def test_validation_by_time_and_group_does_not_credit_it_either(learner, tmp_path):
     X, y = panel(groups=30, days=20)
-    by_time = AtlasRegressor([learner], time="day").fit(X, y)
+    by_day = AtlasRegressor([learner], time="day").fit(X, y)
     by_both = AtlasRegressor([learner], time="day", group="patient_id", horizon=4).fit(X, y)
-    assert by_time.leaderboard_.score[0] < 0.3 * y.std() < 0.9 * y.std() < by_both.leaderboard_.score[0]
+    assert by_day.leaderboard_.score[0] < 0.3 * y.std() < 0.9 * y.std() < by_both.leaderboard_.score[0]
     assert "with no earlier row of the same patient_id" in by_both.validation_
     by_both.save(tmp_path / "model.atlas")
     assert load(tmp_path / "model.atlas").model_.scheme == by_both.model_.scheme

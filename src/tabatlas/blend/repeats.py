@@ -95,7 +95,8 @@ def fit_repeats(problem: Problem, listings: np.ndarray, held_out: np.ndarray) ->
     def outputs(trust: float) -> np.ndarray:
         return (1 - trust) * held_out[has_copy] + trust * of_copies[rows]
 
-    trust = min(defaults.REPEATS_TRUSTS, key=lambda trust: problem.task.error(y, outputs(trust), weights))
+    trusts = [trust for trust in defaults.REPEATS_TRUSTS if trust < 1 or problem.task.is_regression]
+    trust = min(trusts, key=lambda trust: problem.task.error(y, outputs(trust), weights))
     if not trust:
         return None
     return FittedRepeats(Repeats(tuple(lookups), trust), problem.task.score(y, outputs(trust), weights))

@@ -116,7 +116,7 @@ def fit(
         else:
             model.fit(X.drop(columns=weights.name), y, read_numbers(weights), unlabelled=unlabelled)
         model.save(output)
-    _summarise(model, len(y), regression, output, as_json)
+    _summarise(model, regression, output, as_json)
     if report and output.is_file():
         with showing_progress():
             write_beside(model, output)
@@ -159,7 +159,7 @@ def _is_regression(target: "pd.Series", task: TaskName | None, metric: str | Non
     return regression
 
 
-def _summarise(model: Any, rows: int, regression: bool, output: Path, as_json: bool) -> None:
+def _summarise(model: Any, regression: bool, output: Path, as_json: bool) -> None:
     for ignored in model.schema_.query("kind == 'ignore'").itertuples():
         say(f"Ignored {ignored.column}: {ignored.reason}.")
     if as_json:
@@ -168,7 +168,7 @@ def _summarise(model: Any, rows: int, regression: bool, output: Path, as_json: b
             "model": str(output),
             "target": model.target_name_,
             "task": task,
-            "rows": rows,
+            "rows": model.diagnostics_.training_rows,
             "metric": model.metric_,
             "validation": model.validation_,
             "plan": [asdict(step) for step in model.plan_.steps],

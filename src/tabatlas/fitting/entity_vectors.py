@@ -25,7 +25,7 @@ def fit_entity_vectors(
 ) -> tuple[EntityVectors, np.ndarray]:
     """The model, and the training rows' own vectors, each from a network that never saw that row's target."""
     table = TypedTable.read(data, Schema.infer(data.frame, data.target_numbers, kinds))
-    scheme = choose_scheme(table, ValidationOptions(time=False, group=group))
+    scheme = choose_scheme(table, ValidationOptions(time=False, group=group, finds_related_rows=False))
     validation = make_validation(table, scheme, seed, defaults.VALIDATION_FOLDS)
     encoder, problem = encode(table, validation, seed, runtime)
     lookup, out_of_fold = _learn_vectors(problem, list(mapped_columns(encoder)))

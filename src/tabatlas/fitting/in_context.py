@@ -15,7 +15,7 @@ from tabatlas.learners.incontext.weights import find_weights
 from tabatlas.model.in_context import InContextModel
 from tabatlas.tables.schema import Schema
 from tabatlas.tables.training import TrainingData, TypedTable
-from tabatlas.validation.scheme import choose_scheme
+from tabatlas.validation.scheme import ValidationOptions, choose_scheme
 from tabatlas.validation.splits import make_validation
 
 
@@ -35,7 +35,8 @@ def fit_in_context(data: TrainingData, options: InContextOptions, runtime: Runti
     data = replace(data, task=replace(data.task, floor=-np.inf))
     table = TypedTable.read(data, Schema.infer(data.frame, data.target_numbers, options.kinds))
     # Nothing is held out, but the validation still says what target statistics may learn from, and which rows are old.
-    validation = make_validation(table, choose_scheme(table), options.seed)
+    scheme = choose_scheme(table, ValidationOptions(finds_related_rows=False))
+    validation = make_validation(table, scheme, options.seed)
     encoder, problem = encode(table, validation, options.seed, runtime)
 
     weights = find_weights(runtime.checkpoint or "auto", data.task.is_regression)
@@ -46,6 +47,4 @@ def fit_in_context(data: TrainingData, options: InContextOptions, runtime: Runti
     if context.rows_a_view < problem.n_rows:
         progress.warn(f"Each view reads its own sample of {context.rows_a_view:,} of the {problem.n_rows:,} rows.")
     context.engine.warm()
-    return InContextModel(
-        encoder, data.task, data.target_name, fit_reference(table, encoder, validation.scheme), context
-    )
+    return InContextModel(encoder, data.task, data.target_name, fit_reference(table, encoder, scheme), context)

@@ -13,6 +13,7 @@ from tabatlas.tables.schema import Schema
 from tabatlas.tables.training import TrainingData, TypedTable
 from tabatlas.validation.copies import equal_rows
 from tabatlas.validation.scheme import Scheme, ValidationOptions
+from tabatlas.validation.sets import sets_of
 
 
 def typed_table(data: TrainingData, kinds: Mapping[Any, str] | None, options: ValidationOptions) -> TypedTable:
@@ -37,7 +38,11 @@ def without_exact_copies(table: TypedTable, kinds: Mapping[Any, str] | None, opt
     if sets.max() + 1 == len(table):
         return table
     weights = np.bincount(sets, table.data.weights) / np.bincount(sets)
-    return typed_table(table.data.merged(sets, weights), kinds, options)
+    merged = table.data.merged(sets, weights)
+    schema = Schema.infer(merged.frame, merged.target_numbers, kinds)
+    if not _tells_rows_apart(table, schema):  # They match by an id alone, so they are the rows of an entity.
+        return table
+    return TypedTable.read(merged, schema)
 
 
 def without_entity_labels(table: TypedTable, scheme: Scheme, options: ValidationOptions) -> TypedTable:
@@ -54,7 +59,21 @@ def without_entity_labels(table: TypedTable, scheme: Scheme, options: Validation
 
 
 def without_repeats_if_tiny(table: TypedTable, scheme: Scheme, options: ValidationOptions) -> TypedTable:
-    """In a tiny table, copies cannot be told from rows that repeat by nature, and one of either would sway a score."""
-    if scheme.is_random and options.given is None and len(table) <= defaults.VALIDATION_TINY_ROWS:
-        return table.with_repeats_merged()
+    """In a tiny table, copies cannot be told from rows that repeat by nature, and one of either would sway a score.
+
+    Repeats become a weight, so that either way of giving them makes the same model. The user's splits stay as given.
+    """
+    if not scheme.is_random:
+        return table
+    if options.given is None:
+        return table.with_repeats_merged() if len(table) <= defaults.VALIDATION_TINY_ROWS else table
+    if len(table) <= defaults.VALIDATION_TINY_ROWS_WHEN_SPLIT:
+        return table.with_repeats_merged(*options.given.memberships(table.data.origins))
     return table
+
+
+def _tells_rows_apart(table: TypedTable, schema: Schema) -> bool:
+    """Whether the columns that this schema uses have nearly as many different rows as all of the table's."""
+    names = {column.name for column in schema.used}
+    kept = [codes for column, codes in zip(table.schema.used, table.value_codes, strict=True) if column.name in names]
+    return bool(kept) and sets_of(*kept).max() >= defaults.COPIES_MIN_DISTINCT_SHARE * sets_of(*table.value_codes).max()

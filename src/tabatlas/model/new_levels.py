@@ -59,7 +59,8 @@ def _returning_entities(problem: Problem, effects: LevelEffects) -> int | None:
         field = problem.fields.codes[index]
         is_label = field.own_effects or not field.also_number
         comes_back = unseen_rows[index] < len(problem.validation.held_out) / 2
-        if is_label and comes_back and field.levels > defaults.NEW_LEVEL_MIN_LEVELS:
+        is_pooled = effects.counts[index][UNKNOWN] > 0  # Then held-out rows already show what an unknown level gets.
+        if is_label and comes_back and not is_pooled and field.levels > defaults.NEW_LEVEL_MIN_LEVELS:
             shares[index] = _explained_share(problem.rows.codes[:, index], problem.task.as_numbers(problem.y))
     best = max(shares, key=lambda index: shares[index], default=None)
     return best if best is not None and shares[best] >= defaults.NEW_LEVEL_MIN_EFFECT else None

@@ -111,9 +111,9 @@ class TypedTable:
             columns.append(pd.factorize(compared, use_na_sentinel=False)[0].astype(np.int32))
         return columns
 
-    def with_repeats_merged(self) -> "TypedTable":
+    def with_repeats_merged(self, *further_columns: np.ndarray) -> "TypedTable":
         """One of each set of equal rows, with the set's weight, in an order that the caller's does not affect."""
-        _, sets = np.unique(self._comparable_rows(), axis=0, return_inverse=True)
+        _, sets = np.unique(np.column_stack([self._comparable_rows(), *further_columns]), axis=0, return_inverse=True)
         if sets.max() == 0:
             return self
         return TypedTable.read(self.data.merged(sets, np.bincount(sets, self.data.weights)), self.schema)

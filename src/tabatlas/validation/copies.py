@@ -51,7 +51,8 @@ class Copies:
 
 def find_copies(table: TypedTable, near: bool = True) -> Copies:
     """The table's copies, or none if they are too few to sway a score. Without `near`, no column may differ."""
-    if len(table) <= defaults.VALIDATION_TINY_ROWS:
+    is_one_category = len(table.values) == 1 and table.values[0].codes is not None
+    if is_one_category or len(table) <= defaults.VALIDATION_TINY_ROWS:
         return Copies.none(len(table))
     search = _Search(table)
     search.link_equal_rows()
@@ -144,6 +145,8 @@ class _Search:
         """A finely measured target tells copies from rows that are alike by nature, however common their values."""
         y = self._targets.codes
         records = sets_of(self._equal, y)
+        if records.max() < defaults.COPIES_MIN_RECORDS_A_ROW * self._equal.max():
+            return
         records_a_target = np.bincount(y[first_rows(records)])
         has_own_target = records_a_target == 1
         if has_own_target.sum() >= defaults.COPIES_MIN_OWN_TARGET_SHARE * records_a_target.sum():
@@ -171,10 +174,10 @@ class _Search:
         return np.exp(self._log_twins)
 
     def _log_shares(self, column: int) -> np.ndarray:
-        """For each row, the log of the share of the other distinct rows that have its value."""
+        """For each row, the log of the share of the distinct rows that have its value."""
         codes = self._codes[column]
-        others = np.maximum(np.bincount(codes[self._distinct]) - 1, _UNIQUE_VALUE_ROWS)
-        return np.log(others / len(self._distinct))[codes]
+        counts = np.bincount(codes[self._distinct])
+        return np.log(np.where(counts > 1, counts, _UNIQUE_VALUE_ROWS) / len(self._distinct))[codes]
 
 
 def _is_unlikely(expected_twins: np.ndarray, matched_share: float) -> np.ndarray:

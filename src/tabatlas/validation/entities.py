@@ -15,7 +15,7 @@ from tabatlas.validation.copies import Copies
 from tabatlas.validation.sets import Likeness, Targets, first_rows, is_repeated, sets_of
 
 _STUDIED_PEOPLE = {"patient", "subject", "participant", "respondent", "donor", "volunteer"}
-_LABEL_WORDS = {"id", "no", "nr", "nbr", "num", "number", "code", "name"}
+_LABEL_WORDS = {"id", "no", "nr", "nbr", "num", "number", "name"}
 
 
 class Entity(NamedTuple):
@@ -31,25 +31,42 @@ class Entity(NamedTuple):
 
 def find_entity(table: TypedTable, copies: Copies) -> Entity | None:
     """Of the columns that qualify, labels come before measurements, and then the one with the fewest values."""
+    if len(table.values) == 1:  # There would be nothing to tell of a new entity.
+        return None
     targets = Targets(table.data.coded_y, table.data.task.is_regression)
     originals = first_rows(copies.sets)
-    found = []
-    for index, (column, values) in enumerate(zip(table.schema.used, table.values, strict=True)):
-        has_value = _has_value(column, values)
-        is_measurement = values.cells is None
-        # Copies share their measurements, and that is no sign of an entity.
-        rows = originals[has_value[originals]] if is_measurement else np.flatnonzero(has_value)
-        sets = sets_of(table.value_codes[index][rows])
-        likeness = targets.likeness(sets, rows) if _could_be_entities(sets, targets, len(table)) else None
-        if likeness is None:
-            continue
-        owns_target = likeness.mismatch <= defaults.ENTITY_MAX_MISMATCH
-        if owns_target and values.numbers is not None:
-            owns_target = not _follows_smoothly(values.numbers[rows], targets.ranks[rows])
-        if owns_target or _is_studied_person(column, likeness):
-            entity = Entity(index, np.flatnonzero(has_value), owns_target)
-            found.append(((not owns_target, is_measurement, sets.max(), index), entity))
-    return min(found)[1] if found else None
+    judged = (_as_entity(table, index, targets, originals) for index in range(len(table.values)))
+
+    def preference(entity: Entity) -> tuple[bool, bool, int]:
+        is_measurement = table.values[entity.column].cells is None
+        return not entity.owns_target, is_measurement, table.value_codes[entity.column].max()
+
+    return min((entity for entity in judged if entity is not None), key=preference, default=None)
+
+
+def _as_entity(table: TypedTable, index: int, targets: Targets, originals: np.ndarray) -> Entity | None:
+    """A measurement that rows share can stand for an entity too. Copies share theirs, so only `originals` count."""
+    column = table.schema.used[index]
+    values = table.values[index]
+    has_value = _has_value(column, values)
+    rows = np.flatnonzero(has_value)
+    if values.cells is None:
+        if len(table) <= defaults.VALIDATION_TINY_ROWS:  # Its copies have not been looked for.
+            return None
+        rows = originals[has_value[originals]]
+    sets = sets_of(table.value_codes[index][rows])
+    if not _could_be_entities(column, sets, targets, len(table)):
+        return None
+    likeness = targets.likeness(sets, rows)
+    marks_one_target = np.ptp(targets.codes[rows]) == 0  # As a date of leaving does, which is rather a leak.
+    if likeness is None or marks_one_target:
+        return None
+    owns_target = likeness.mismatch <= defaults.ENTITY_MAX_MISMATCH
+    if owns_target and values.numbers is not None:
+        owns_target = not _follows_smoothly(values.numbers[rows], targets.ranks[rows])
+    if owns_target or _is_studied_person(column, likeness):
+        return Entity(index, np.flatnonzero(has_value), owns_target)
+    return None
 
 
 def _has_value(column: Column, values: Values) -> np.ndarray:
@@ -61,10 +78,12 @@ def _has_value(column: Column, values: Values) -> np.ndarray:
     return np.array(list(map(bool, values.cells.texts)))[values.cells.positions]
 
 
-def _could_be_entities(sets: np.ndarray, targets: Targets, table_rows: int) -> bool:
+def _could_be_entities(column: Column, sets: np.ndarray, targets: Targets, table_rows: int) -> bool:
     """A few large sets are rather a category, and one set for each class is rather the target under another name."""
     sizes = np.bincount(sets)
-    if len(sizes) < defaults.ENTITY_MIN_COUNT or sizes.max() > defaults.ENTITY_MAX_ROWS_SHARE * table_rows:
+    is_named_so = not (_STUDIED_PEOPLE | _LABEL_WORDS).isdisjoint(words_in(column.name))
+    fewest = defaults.ENTITY_MIN_COUNT if is_named_so else defaults.ENTITY_MIN_UNNAMED_COUNT
+    if len(sizes) < fewest or sizes.max() > defaults.ENTITY_MAX_ROWS_SHARE * table_rows:
         return False
     if not targets.is_regression and len(sizes) < 2 * targets.distinct:
         return False

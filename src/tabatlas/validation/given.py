@@ -32,5 +32,10 @@ class GivenSplits:
                 raise AtlasError(f"{self.origin} leaves a split with nothing to learn from, or nothing to score.")
             if np.isin(valid, train).any():
                 raise AtlasError(f"{self.origin} holds out rows that it also trains on. Keep the two apart.")
-            splits.append((np.sort(train), np.sort(valid)))
+            splits.append((np.unique(train), np.unique(valid)))
         return splits
+
+    def memberships(self, origins: np.ndarray) -> list[np.ndarray]:
+        """For each side of each split, a mask of its rows."""
+        rows = np.arange(origins.max() + 1)
+        return [np.isin(rows, side) for split in self.among(origins) for side in split]

@@ -22,7 +22,7 @@ class ValidationOptions:
     """What the user has declared. `AtlasRegressor` describes each option.
 
     `time=False` rules out validation by time. `folds` is `cv` as a number, and `given` is what a splitter or an
-    `eval_set` has made.
+    `eval_set` has made. Without `finds_related_rows`, neither copies nor entities are looked for.
     """
 
     time: Hashable | Sequence[Hashable] | None = None
@@ -30,6 +30,7 @@ class ValidationOptions:
     horizon: int | None = None
     folds: int | None = None
     given: GivenSplits | None = None
+    finds_related_rows: bool = True
 
     def __post_init__(self) -> None:
         if self.horizon is not None and not (isinstance(self.horizon, Integral) and self.horizon > 0):
@@ -114,7 +115,7 @@ def choose_scheme(table: TypedTable, options: ValidationOptions | None = None) -
         reasons.append(f"Exact copies of other rows ({merged:,}) were left out.")
     if group is not None:
         reasons.append(f"{group!r} was named as the group column.")
-    if options.time_names or options.horizon is not None:
+    if options.time_names or options.horizon is not None or not options.finds_related_rows:
         return Scheme(" ".join(reasons), time_columns, group, options.horizon and int(options.horizon))
 
     copies = find_copies(table) if timeline is None else Copies.none(len(table))
