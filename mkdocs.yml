@@ -51,7 +51,7 @@ plugins:
             filters:
               - "!^_"
               # These serve the library itself, and mean nothing to its users.
-              - "!^(assemble|bounds|build|chosen|from_state|restore|restore_shared|state|saved_as)$"
+              - "!^(bounds|build|chosen|from_state|outputs|quantiles|restore|restore_shared|state|saved_as)$"
 
 nav:
   - Home: index.md
@@ -78,6 +78,7 @@ nav:
       - Files and cells: reference/files.md
       - Column kinds: reference/columns.md
       - Splits and metrics: reference/validation.md
+      - Checks on the target and on new rows: reference/checks.md
       - Learners: reference/learners.md
       - The in-context model: reference/in-context.md
       - Foundation model adapters: reference/adapters.md

@@ -83,8 +83,7 @@ def name_of(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if page not in TESTED_ELSEWHERE and runnable_blocks(page)], ids=name_of
 )
-def test_the_examples_run_and_give_the_output_shown(page, cli, capfd, monkeypatch):
-    monkeypatch.setattr("tabatlas.defaults.IMPORTANCE_SECONDS", 0.2)  # Each save would spend two seconds on it.
+def test_the_examples_run_and_give_the_output_shown(page, cli, capfd):
     if page == README:  # The other pages make their own files, so that a reader can follow them.
         write_the_files_of_the_readme()
     namespace = {}

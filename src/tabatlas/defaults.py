@@ -549,6 +549,10 @@ FORECAST_NETWORK_TOLERANCE = 0.02
 """A later check this near the least error is preferred. Higher trusts training; lower trusts the held-out rows."""
 FORECAST_NETWORK_DROPOUT = 0.05
 """Share of the inputs hidden in each step. Higher memorises single days less; lower learns faster."""
+FORECAST_MIN_ROWS_A_MOMENT = 20
+"""Rows that a moment needs on average to get a vector. Lower serves small panels, and takes noise for luck."""
+FORECAST_DROPOUT_BESIDE_MOMENTS = 0.02
+"""Replaces FORECAST_NETWORK_DROPOUT where moments have vectors, with the same trade."""
 FORECAST_HALF_LIFE = 0.5
 """Share of the table over which a row's weight halves. Shorter follows change; longer uses more history."""
 FORECAST_NETWORK_MEMBERS = 2

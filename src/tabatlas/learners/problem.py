@@ -1,6 +1,6 @@
 """`Problem`: what every learner is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from tabatlas.core.runtime import Runtime
 from tabatlas.core.task import Task
 from tabatlas.features.combinations import Group, GroupStatistics, statistic_targets
 from tabatlas.features.pooling import pool_numbers
-from tabatlas.features.rows import Fields, Rows
+from tabatlas.features.rows import CodeField, Fields, Rows
 from tabatlas.tables.levels import UNKNOWN
 from tabatlas.validation.value import Split, Validation
 
@@ -89,6 +89,15 @@ class Problem:
                 is_unseen[UNKNOWN] |= not self.keep_rows
                 counts[index] += is_unseen[codes[valid]].sum()
         return counts
+
+    def with_moments(self) -> "Problem":
+        """The problem with one more code column, last, which has a level for each of the validation's moments."""
+        moments = self.validation.moments
+        assert moments is not None
+        codes = np.column_stack([self.rows.codes, moments + 1]).astype(np.int32)
+        field = CodeField(source=len(self.fields.names), levels=int(moments.max()) + 2, also_number=False)
+        fields = replace(self.fields, names=(*self.fields.names, "moment"), codes=(*self.fields.codes, field))
+        return replace(self, fields=fields, rows=Rows(self.rows.numbers, codes))
 
     def sample(self, train: np.ndarray, size: int) -> np.ndarray:
         """At most `size` of the `train` rows, chosen as the validation prefers."""

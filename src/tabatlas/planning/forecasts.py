@@ -14,8 +14,16 @@ def forecast_settings(learner: str, problem: Problem, effort: float) -> dict[str
     if learner == "lightgbm":
         return {"patience": defaults.FORECAST_LIGHTGBM_PATIENCE}
     if learner == "embedding":
-        return _embedding(problem.n_rows, effort)
+        return _embedding(problem.n_rows, effort) | _moment_vectors(problem)
     return {}
+
+
+def _moment_vectors(problem: Problem) -> dict[str, Any]:
+    """Where a moment has rows enough to show its luck. Its vector then does much of what dropout is for."""
+    moments = problem.validation.moments
+    if moments is None or problem.n_rows < defaults.FORECAST_MIN_ROWS_A_MOMENT * (moments.max() + 1):
+        return {}
+    return {"moment_vectors": True, "dropout": defaults.FORECAST_DROPOUT_BESIDE_MOMENTS}
 
 
 def _embedding(rows: int, effort: float) -> dict[str, Any]:

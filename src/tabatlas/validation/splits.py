@@ -30,7 +30,7 @@ def make_validation(table: TypedTable, scheme: Scheme, seed: int, folds: int | N
 def with_given_splits(validation: Validation, given: GivenSplits, origins: np.ndarray) -> Validation:
     """The user's splits in place of the scheme's. The scheme still says what each row may learn from."""
     splits = [Split(train, valid) for train, valid in given.among(origins)]
-    validation = replace(validation, situation="rows like those that you held out", splits=splits)
+    validation = replace(validation, situation="rows like those that you held out", splits=splits, moments=None)
     if given.only_scores:
         (split,) = splits
         return replace(validation, description=counted(len(split.valid), "given row"), final=split.train)

@@ -36,6 +36,7 @@ class Validation:
         units: A number for each row. Rows that share one (a group, a moment) are never parted by a split.
         inner: Which training rows a row's target statistics may learn from.
         final: The rows that the final model learns from, if that is not all of them.
+        moments: A number from 0 for each row's period, where no row to be predicted lies in a training row's period.
     """
 
     scheme: Scheme
@@ -45,6 +46,7 @@ class Validation:
     units: np.ndarray = field(repr=False)
     inner: InnerFolds = field(repr=False)
     final: np.ndarray | None = field(default=None, repr=False)
+    moments: np.ndarray | None = field(default=None, repr=False)
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -103,4 +105,4 @@ class Validation:
         is_learned = np.zeros(len(self.units), bool)
         for split in self.splits:
             is_learned[split.train] = True
-        return bool(is_learned.all())
+        return bool(is_learned[self.all_rows.train].all())

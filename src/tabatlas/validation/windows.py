@@ -37,7 +37,8 @@ def by_time(
     description = _describe_windows(scheme, splits, len(starts), length, period_word)
     of_groups = "" if groups is None else f" of a new {scheme.group_column}"
     situation = f"later rows{of_groups}, up to {counted(length, period_word)} ahead"
-    return Validation(scheme, description, situation, splits, moments if groups is None else groups, inner)
+    units = moments if groups is None else groups
+    return Validation(scheme, description, situation, splits, units, inner, moments=moments)
 
 
 def _number_moments(scheme: Scheme, times: np.ndarray) -> np.ndarray:

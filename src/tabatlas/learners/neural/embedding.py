@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from tabatlas import defaults
+from tabatlas.core.deadline import Deadline
+from tabatlas.learners.base import Fitted
 from tabatlas.learners.neural.learner import NeuralLearner
 from tabatlas.learners.neural.schedule import TrainingSettings
 from tabatlas.learners.neural.setup import Setup, embedded_inputs, usual_batch_size, usual_steps
@@ -12,7 +14,11 @@ from tabatlas.learners.problem import Problem
 
 @dataclass(frozen=True)
 class EmbeddingLearner(NeuralLearner):
-    """`options.Embedding` describes the settings that users can choose, and `TrainingSettings` the others."""
+    """`options.Embedding` describes the settings that users can choose, and `TrainingSettings` most others.
+
+    With `moment_vectors`, each training period gets a vector, which takes up what all its rows share by luck, such as
+    a storm or a holiday. The network would otherwise learn that luck from the date, and predict it for the next year.
+    """
 
     name = "embedding"
 
@@ -30,6 +36,7 @@ class EmbeddingLearner(NeuralLearner):
     patience: float = defaults.NETWORK_PATIENCE
     tolerance: float = 0
     half_life: float | None = None
+    moment_vectors: bool = False
 
     @classmethod
     def configure(cls, problem: Problem, effort: float) -> Self:
@@ -45,6 +52,9 @@ class EmbeddingLearner(NeuralLearner):
             learning_rate=defaults.EMBEDDING_LEARNING_RATE * slowing,
             number_width=defaults.EMBEDDING_LONG_NUMBER_WIDTH if is_long else defaults.NETWORK_NUMBER_WIDTH,
         )
+
+    def fit(self, problem: Problem, deadline: Deadline) -> Fitted:
+        return super().fit(problem.with_moments() if self.moment_vectors else problem, deadline)
 
     def setup(self, problem: Problem) -> Setup:
         bagging = problem.validation.bagging(self.networks)

@@ -39,7 +39,8 @@ class Feed:
 
     def __call__(self, rows: Rows) -> Batch:
         """(rows, ...) tensors, without the axis of copies."""
-        codes = rows.codes.take(self.columns, axis=1)
+        # The column that `Problem.with_moments` adds is absent from later rows, whose moment is unknown.
+        codes = np.pad(rows.codes, ((0, 0), (0, 1))).take(self.columns, axis=1)
         for column, seen in zip(codes.T, self.seen, strict=True):
             column *= seen[column]  # A level that this copy has not seen becomes 0, the unknown one.
         plain, ranks = self.scaler(rows.numbers)
