@@ -56,7 +56,7 @@ def test_a_format_2_file_predicts_as_it_did(name):
     assert len(model.leaderboard_.query("weight > 0")) == 8
 
 
-@pytest.mark.parametrize("number", [2, 3])
+@pytest.mark.parametrize("number", [2, 3, 4])
 def test_a_saved_forecast_keeps_its_intervals_and_its_time_column(number):
     """Some of the rows are of a new shop, which widens their intervals."""
     model = load(DATA / f"format-{number}-forecast.atlas")
@@ -65,6 +65,14 @@ def test_a_saved_forecast_keeps_its_intervals_and_its_time_column(number):
     np.testing.assert_allclose(bounds, rows[["low", "prediction", "high"]], atol=1e-4)
     assert model.model_.scheme.time_columns == ("day",)
     assert bool(model.plan_.steps) == (number > 2)
+
+
+def test_a_saved_model_still_knows_the_rows_that_it_looks_up():
+    """The first ten rows are training rows."""
+    model, rows = load(DATA / "format-4-copies.atlas"), pd.read_csv(DATA / "format-4-copies.csv")
+    np.testing.assert_allclose(model.predict(rows), rows["prediction"], atol=1e-4)
+    unaided = model.model_.task.decode(model.model_.ensemble.predict(model.model_.encoder(rows)))
+    assert (np.abs(unaided - rows["prediction"]) > 1e-4).tolist() == [True] * 10 + [False] * 10
 
 
 def key_paths(value, path=""):

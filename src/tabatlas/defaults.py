@@ -551,6 +551,10 @@ FORECAST_NETWORK_DROPOUT = 0.05
 """Share of the inputs hidden in each step. Higher memorises single days less; lower learns faster."""
 FORECAST_MIN_ROWS_A_MOMENT = 20
 """Rows that a moment needs on average to get a vector. Lower serves small panels, and takes noise for luck."""
+FORECAST_MOMENT_WIDTH = 4
+"""The length of that vector. Longer takes up more of the luck, and more of each series' own course."""
+FORECAST_HIDE_MOMENTS = 0.1
+"""How often a row's moment is shown as unknown. Higher leaves more of the seasons to the date, and more of the luck."""
 FORECAST_DROPOUT_BESIDE_MOMENTS = 0.02
 """Replaces FORECAST_NETWORK_DROPOUT where moments have vectors, with the same trade."""
 FORECAST_HALF_LIFE = 0.5

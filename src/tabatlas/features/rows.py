@@ -57,6 +57,8 @@ class CodeField:
 
     This matters only where `also_number` is true: it says that the codes are worth using beside the number.
     """
+    is_moment: bool = False
+    """Whether its levels are the training periods, so that every row to be predicted has an unseen one."""
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,9 @@ class Problem:
         moments = self.validation.moments
         assert moments is not None
         codes = np.column_stack([self.rows.codes, moments + 1]).astype(np.int32)
-        field = CodeField(source=len(self.fields.names), levels=int(moments.max()) + 2, also_number=False)
+        field = CodeField(
+            source=len(self.fields.names), levels=int(moments.max()) + 2, also_number=False, is_moment=True
+        )
         fields = replace(self.fields, names=(*self.fields.names, "moment"), codes=(*self.fields.codes, field))
         return replace(self, fields=fields, rows=Rows(self.rows.numbers, codes))
 

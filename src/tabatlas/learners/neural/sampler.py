@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from tabatlas import defaults
+from tabatlas.features.rows import CodeField
 from tabatlas.learners.neural.network import Batch, Network, stack
-from tabatlas.learners.neural.schedule import TrainingSettings
+from tabatlas.learners.neural.setup import Setup
 from tabatlas.learners.problem import Problem
 from tabatlas.networks.backbone import Labels
-from tabatlas.validation.value import Split
 
 _TIE_BREAK = 1e-3
 """Noise of this size orders rows of one age at random, and leaves rows of different ages in their order."""
@@ -29,9 +29,9 @@ class Sampler:
         visits: For each table of level vectors, (C, levels): how often one pass looks each level up.
     """
 
-    def __init__(
-        self, network: Network, inputs: list[Batch], problem: Problem, splits: list[Split], settings: TrainingSettings
-    ) -> None:
+    def __init__(self, network: Network, inputs: list[Batch], problem: Problem, setup: Setup) -> None:
+        splits = setup.bagging.splits
+        settings = setup.training
         self.sizes = [len(split.train) for split in splits]
         self._batch_size = settings.batch_size
         self._dropout = settings.dropout
@@ -50,7 +50,9 @@ class Sampler:
         self._ages = problem.validation.ages[train] if settings.candidates else None
 
         self._hiding_chances = torch.zeros(self._inputs.codes.shape, dtype=torch.float16, device=self._device)
-        self.visits = [self._set_hiding_chances(network, index) for index in range(len(network.tables))]
+        least_chances = [_least_hiding_chance(problem.fields.codes[column]) for column in setup.columns.codes]
+        floors = network.split_codes(torch.tensor(least_chances, device=self._device))
+        self.visits = [self._set_hiding_chances(network, index, floors[index]) for index in range(len(network.tables))]
 
     def __iter__(self) -> Iterator[tuple[Batch, Labels, Tensor]]:
         """Inputs, labels and weights, each (C, batch, ...)."""
@@ -99,11 +101,9 @@ class Sampler:
         start = int(torch.randint(size, (), generator=self._random, device=self._device))
         return x * self._dropout_mask[start : start + size].view_as(x)
 
-    def _set_hiding_chances(self, network: Network, index: int) -> Tensor:
+    def _set_hiding_chances(self, network: Network, index: int, floor: Tensor) -> Tensor:
         """Fill in how often each cell of one table's columns is shown as unknown. Returns that table's visits."""
         table = network.tables[index]
-        _, level_counts = network.blueprint.levels[index]
-        floor = torch.tensor([_least_hiding_chance(count) for count in level_counts], device=self._device)
         codes_by_copy = network.split_codes(self._inputs.codes)[index].split(self.sizes)
         chances_by_copy = network.split_codes(self._hiding_chances)[index].split(self.sizes)
         visits = torch.zeros(table.table.shape[:2], device=self._device)
@@ -135,8 +135,10 @@ class Sampler:
         return stack(picked, self._device)
 
 
-def _least_hiding_chance(levels: int) -> float:
+def _least_hiding_chance(field: CodeField) -> float:
     """New levels are likely in a wide column, so even its common levels are often hidden."""
-    if levels > defaults.NETWORK_OPEN_COLUMN_LEVELS:
+    if field.is_moment:
+        return defaults.FORECAST_HIDE_MOMENTS
+    if field.levels > defaults.NETWORK_OPEN_COLUMN_LEVELS:
         return defaults.NETWORK_HIDE_OPEN_LEVELS
     return defaults.NETWORK_HIDE_OTHER_LEVELS

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tabatlas import defaults
+from tabatlas.features.rows import CodeField
 from tabatlas.learners.neural.blueprint import Blueprint
 from tabatlas.learners.neural.feed import FeedColumns
 from tabatlas.learners.neural.schedule import TrainingSettings
@@ -68,7 +69,7 @@ def embedded_inputs(
     Without a `level_width`, each column's follows from its number of levels.
     """
     fields = problem.fields
-    of_columns = {index: level_width or _usual_width(fields.codes[index].levels) for index in embedded_codes(problem)}
+    of_columns = {index: level_width or _usual_width(fields.codes[index]) for index in embedded_codes(problem)}
     codes, levels = grouped_by_width(problem, of_columns)
     columns = FeedColumns(embedded_numbers(problem), problem.numbers_with_gaps, codes)
     blueprint = Blueprint(
@@ -127,6 +128,8 @@ def usual_steps(rows: int, effort: float) -> int:
     return max(defaults.NETWORK_WARM_UP_STEPS, round(effort * steps))
 
 
-def _usual_width(levels: int) -> int:
+def _usual_width(field: CodeField) -> int:
     """There are few widths, since columns of one width share a table, and so the operations of a step."""
-    return next(width for most_levels, width in defaults.NETWORK_LEVEL_WIDTHS if levels <= most_levels)
+    if field.is_moment:
+        return defaults.FORECAST_MOMENT_WIDTH
+    return next(width for most_levels, width in defaults.NETWORK_LEVEL_WIDTHS if field.levels <= most_levels)

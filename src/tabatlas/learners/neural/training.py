@@ -57,7 +57,7 @@ class Trainer:
         pairs = list(zip(feeds, splits, strict=True))
         self._held_out = stack([feed(problem.rows[split.valid]) for feed, split in pairs[: setup.validated]], device)
         inputs = [feed(problem.rows[split.train]) for feed, split in pairs]
-        self._sampler = Sampler(self._network, inputs, problem, splits, self._settings)
+        self._sampler = Sampler(self._network, inputs, problem, setup)
         self._optimiser = _Optimiser(self._network, self._sampler, self._settings)
 
     def train(self, deadline: Deadline, on_check: Callable[[Check], None]) -> Trained:
