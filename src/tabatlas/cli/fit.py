@@ -177,6 +177,7 @@ def _summarise(model: Any, regression: bool, output: Path, as_json: bool) -> Non
         print_json(about | {"leaderboard": records(model.leaderboard_), "schema": records(model.schema_)})
     else:
         formats = {model.metric_: "score", "weight": ".2f", "seconds": ".1f", "standard_error": "error"}
-        print_table(model.leaderboard_.rename(columns={"score": model.metric_}), formats)
+        board = model.leaderboard_[["model", "score", "standard_error", "weight", "seconds", "note"]]
+        print_table(board.rename(columns={"score": model.metric_}), formats)
     for line in *model.verdict_, *model.cautions_, f"Saved {output}.":
         say(line)

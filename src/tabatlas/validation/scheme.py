@@ -98,44 +98,57 @@ class Scheme:
 def choose_scheme(table: TypedTable, options: ValidationOptions | None = None) -> Scheme:
     """The scheme that the user's options declare, completed by what the table shows."""
     options = options or ValidationOptions()
-    frame = table.data.frame
     timeline = _timeline(table, options)
+    time_columns = () if timeline is None else timeline.columns
+    group = None if options.group is None else find_columns(table.data.frame, [options.group])[0]
     if options.horizon is not None and timeline is None:
         raise AtlasError(f"horizon={options.horizon} needs a time column. Name one with time= (--time).")
-    time_columns = () if timeline is None else timeline.columns
-    group = None if options.group is None else find_columns(frame, [options.group])[0]
     if group is not None and group in time_columns:
         raise AtlasError(f"{group!r} cannot be both the time column and the group column. Choose one role.")
     if options.given is not None:
         return Scheme(f"The held-out rows were chosen by {options.given.origin}.", time_columns, group)
 
-    reasons = [] if timeline is None else [f"{timeline.evidence}, so the model is taken to be for later rows."]
-    merged = int(table.data.listings.sum()) - len(table)
-    if merged:
-        reasons.append(f"Exact copies of other rows ({merged:,}) were left out.")
-    if group is not None:
-        reasons.append(f"{group!r} was named as the group column.")
-    if options.time_names or options.horizon is not None or not options.finds_related_rows:
-        return Scheme(" ".join(reasons), time_columns, group, options.horizon and int(options.horizon))
-
-    copies = find_copies(table) if timeline is None else Copies.none(len(table))
-    entity = find_entity(table, copies) if group is None else None
+    copies = Copies.none(len(table))
+    entity = None
+    if options.finds_related_rows and not options.time_names and options.horizon is None:
+        copies = find_copies(table) if timeline is None else copies
+        entity = find_entity(table, copies) if group is None else None
     if entity is not None and (timeline is None or _outranks(entity, timeline, table)):
         return _for_new_entities(table, entity, copies)
+
+    reasons = [] if timeline is None else [timeline.reason]
+    if group is not None:
+        reasons.append(f"{group!r} was named as the group column.")
+    reasons += _about_copies(table, copies)
+    reason = " ".join(reasons) or _why_at_random(table, options)
+    horizon = None if options.horizon is None else int(options.horizon)
+    return Scheme(reason, time_columns, group, horizon, copies if copies.count or copies.matches else None)
+
+
+def _about_copies(table: TypedTable, copies: Copies) -> list[str]:
+    sentences = []
+    merged = int(table.data.listings.sum()) - len(table)
+    if merged:
+        sentences.append(f"Exact copies of other rows ({merged:,}) were left out.")
     if copies.count:
-        reasons.append(f"Some rows ({copies.count:,}) are another row listed again, with at most one change.")
-    if not reasons:
-        cause = (
-            "Validation by time was turned off" if options.time is False else "The table shows no sign of a forecast"
-        )
-        reasons.append(f"{cause}, and its rows seem unrelated, so new rows are taken to be like these.")
-    return Scheme(" ".join(reasons), time_columns, group, copies=copies if copies.count or copies.matches else None)
+        sentences.append(f"Some rows ({copies.count:,}) are another row listed again, with at most one change.")
+    return sentences
+
+
+def _why_at_random(table: TypedTable, options: ValidationOptions) -> str:
+    if options.time is False:
+        return "Validation by time was turned off, and the rows seem unrelated."
+    reason = "The table shows no sign of a forecast, and its rows seem unrelated."
+    dates = [column.name for column in table.schema.used if column.format.type == "date"]
+    if dates:
+        reason += f" If you will predict for a later {dates[0]!r}, name it with time= (--time)."
+    return reason
 
 
 def _timeline(table: TypedTable, options: ValidationOptions) -> Timeline | None:
     if options.time_names:
         columns = tuple(find_columns(table.data.frame, options.time_names))
-        return Timeline(columns, f"{'/'.join(map(repr, columns))} was named as the time")
+        return Timeline(columns, f"{'/'.join(map(repr, columns))} was named as the time.")
     if options.time is False or (options.group is not None and options.horizon is None):
         return None
     timeline = find_timeline(table)
@@ -160,9 +173,10 @@ def _outranks(entity: Entity, timeline: Timeline, table: TypedTable) -> bool:
 def _for_new_entities(table: TypedTable, entity: Entity, copies: Copies) -> Scheme:
     name = table.schema.used[entity.column].name
     alike = "the same" if entity.owns_target else "much the same"
-    reason = f"Rows that share a value of {name!r} have {alike} target, so the model is taken to be for new values."
+    reason = f"Rows that share a value of {name!r} have {alike} target."
     if entity.owns_target:
         copies = Copies(copies.sets, (Match((entity.column,), entity.rows), *copies.matches))
+    reason = " ".join([reason, *_about_copies(table, copies)])
     return Scheme(reason, group_column=name, copies=copies if copies.matches else None)
 
 

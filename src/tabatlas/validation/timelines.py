@@ -28,10 +28,10 @@ _NAMES_BESIDE_A_LONE_PART = {"", "date", "time", "calendar", "fiscal", "sale", "
 
 
 class Timeline(NamedTuple):
-    """The time's columns, from the coarsest down, and the clause that says why they were taken for that."""
+    """The time's columns, from the coarsest down, and the sentence that says why they were taken for that."""
 
     columns: tuple[Hashable, ...]
-    evidence: str
+    reason: str
 
 
 def find_timeline(table: TypedTable) -> Timeline | None:
@@ -48,10 +48,12 @@ def _best_of(table: TypedTable, candidates: Sequence[tuple[Hashable, ...]]) -> T
         series = _series_columns(table, columns, times)
         if series is not None:
             subject = f"Each {_listed(series)} has" if series else "The table has"
-            return Timeline(columns, f"{subject} one row for each {_listed(columns)}")
+            return Timeline(
+                columns, f"{subject} one row for each {_listed(columns)}, as in the history for a forecast."
+            )
     for columns, times in readable:
         if (times.are_dates or len(columns) > 1) and _is_log(times):
-            return Timeline(columns, f"The rows are sorted by {_listed(columns)}")
+            return Timeline(columns, f"The rows are sorted by {_listed(columns)}, as in a log of events.")
     return None
 
 
