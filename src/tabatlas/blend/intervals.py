@@ -26,6 +26,7 @@ _MOST_COLUMNS = 50
 _LEAST_SIZE = 0.15
 """No row is taken to be surer than this share of the typical error."""
 
+_POOLED_DECIMALS = 4
 _SHORT_CYCLES = ("weekday", "hour", "minute")
 
 
@@ -99,7 +100,7 @@ class Intervals:
             scores = np.append(scores, _with_drift_reversed(scores, parts))
             weights = np.tile(weights, 2)
         if not problem.keep_rows:
-            scores = pool_numbers(scores, problem.min_rows * len(scores) // len(chosen))
+            scores = pool_numbers(scores, problem.min_rows * len(scores) // len(chosen)).round(_POOLED_DECIMALS)
             boosters = [_pruned(booster, problem.min_rows) for booster in boosters]
         kept = min(len(chosen), defaults.INTERVAL_QUANTILES)
         levels = (np.arange(kept) + 0.5) / kept
