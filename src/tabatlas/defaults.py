@@ -707,6 +707,8 @@ ENCODER_LONG_EFFORT = 0.45
 """Their effort, with the same trade."""
 VERDICT_GAP_ERRORS = 2
 """Standard errors of the paired gap that a win must exceed. Higher claims fewer lucky wins, and fewer true ones."""
+VERDICT_GAP_ERRORS_TO_AVERAGE = 3
+"""The same against the average, which early stopping does not flatter as it does the learners."""
 IMPORTANCE_PREDICTIONS = 12_000
 """Shuffled rows that are predicted, over all the columns and repeats. More are steadier; fewer are faster."""
 IMPORTANCE_LEAST_ROWS = 300

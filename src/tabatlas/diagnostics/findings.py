@@ -69,7 +69,8 @@ def _differ(blend: LeaderboardRow, other: LeaderboardRow, metric: Metric) -> boo
     if blend.standard_error is None or other.standard_error is None or other.gap_error is None:
         return False
     gap = abs(_error(blend, metric) - _error(other, metric))
-    return gap > max(blend.standard_error, other.standard_error, defaults.VERDICT_GAP_ERRORS * other.gap_error)
+    errors = defaults.VERDICT_GAP_ERRORS_TO_AVERAGE if other.model == BASELINE else defaults.VERDICT_GAP_ERRORS
+    return gap > max(blend.standard_error, other.standard_error, errors * other.gap_error)
 
 
 def _error(row: LeaderboardRow, metric: Metric) -> float:
