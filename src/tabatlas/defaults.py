@@ -281,9 +281,9 @@ COPIES_MAX_MISMATCH = 0.4
 """How often copies' targets may differ, as a share of chance. Higher takes rows that are merely alike for copies."""
 COPIES_MAX_CHANGED_MISMATCH = 0.15
 """The same for rows that differ in one column, which are more often alike by nature."""
-COPIES_MAX_SPREAD = 0.02
+COPIES_MAX_SPREAD = 0.01
 """Or how far apart they may be, for a target that was revised, with the same trade."""
-COPIES_MAX_REVISIONS = 3
+COPIES_MAX_REVISIONS = 8
 """The mean number of listings in that case. Higher takes a shop's many like days for copies."""
 COPIES_MIN_OWN_TARGET_SHARE = 0.8
 """Share of the records with a target of their own that makes it a fine measurement. Lower sees copies in counts."""
@@ -299,6 +299,22 @@ COPIES_REDUNDANCY_ROWS = 2000
 """Rows on which one column is seen to decide another. More are surer; fewer are faster."""
 COPIES_REDUNDANCY_COLUMNS = 16
 """Columns that are compared for that, with the same trade."""
+FACTS_MAX_DISTINCT_SHARE = 0.8
+"""A column with more values for each row repeats too seldom to identify things. Higher tries more, at more time."""
+FACTS_MAX_CANDIDATES = 12
+"""Columns that are tried as the shared facts of a thing, from the finest down, with the same trade."""
+FACTS_STARTS = 3
+"""Those of them that a search starts from, with the same trade."""
+FACTS_MAX_COLUMNS = 4
+"""Facts that may identify a thing together, with the same trade."""
+FACTS_SAMPLE_ROWS = 5000
+"""About how many rows a search looks at. More are surer; fewer are faster."""
+FACTS_MIN_LIFT_A_COLUMN = 1.8
+"""Times as often as by chance that matching rows must share a further fact. Lower adds mere correlates."""
+FACTS_MIN_LIFT = 20
+"""The product of those over all the facts. Lower finds things by fewer facts, with false alarms."""
+FACTS_MIN_REPEATED_SHARE = 0.2
+"""Share of the rows that must still match another. Lower heeds rarer repeats, some of them chance."""
 
 # Finding entities
 
@@ -320,6 +336,8 @@ NEW_LEVEL_MIN_LEVELS = 15
 """Levels that a column needs to get a score for new ones. Lower gives one for categories that never grow."""
 NEW_LEVEL_MIN_EFFECT = 0.05
 """Share of the target's variance that it must explain. Lower spends time on columns that matter little."""
+NEW_LEVEL_MIN_ROWS = 20
+"""Held-out rows that such a score needs. Lower gives one for shorter tables, and more by chance."""
 NEW_LEVEL_MAX_ROWS = 2000
 """Held-out rows that are predicted again as if their level were new. More are steadier; fewer are faster."""
 REPEATS_MAX_LOOKUPS = 8
@@ -339,6 +357,12 @@ PANEL_MIN_EXPECTED_CLASHES = 10
 """Pairs of rows that chance would put in one series and period. Lower finds smaller panels, some by luck."""
 PANEL_MAX_CLASH_SHARE = 0.1
 """Share of those that may really be there. Higher allows untidy panels, and takes in tables that are none."""
+PANEL_UNTIDY_MIN_SHORTFALL = 8
+"""Or, with more clashes, standard deviations by which they fall short of chance. Lower finds some panels by luck."""
+PANEL_UNTIDY_MIN_EVEN_SHARE = 0.75
+"""Share of the rows whose series must then have the usual number of rows in their period, with the same trade."""
+PANEL_MIN_SPACED_PERIODS = 20
+"""Values that a number named as time needs unless it counts by ones. Lower takes an experiment's durations for time."""
 PANEL_MAX_KEYS = 4
 """Columns that may name a series together. More find deeper hierarchies, at more time."""
 PANEL_MAX_CANDIDATES = 16
@@ -662,6 +686,8 @@ DRIFT_SAMPLE_ROWS = 2000
 """Rows of a batch that are looked at. Higher measures its shares more closely; lower is faster."""
 DRIFT_MISSING_SHARE = 0.9
 """Share of a batch that must be missing for a warning. Higher warns only of empty columns; lower of gaps too."""
+DRIFT_EMPTY_MAX_EXPECTED_SHARE = 0.5
+"""Share missing at fit, above which a wholly empty column is no surprise. Higher warns of more slices."""
 DRIFT_UNSEEN_SHARE = 0.6
 """Share of a batch that must have unseen levels for a warning. Higher spares a wave of newcomers; lower warns more."""
 DRIFT_MAX_EXPECTED_SHARE = 0.2

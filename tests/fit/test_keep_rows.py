@@ -224,7 +224,8 @@ def test_a_table_with_nothing_left_to_learn_from_still_gives_a_model():
     model = AtlasRegressor(LEARNERS[:2], preset="fast", kinds={"pair": "category"}, keep_rows=False).fit(
         X, np.arange(40.0)
     )
-    np.testing.assert_allclose(model.predict_interval(X), [[1, 38]] * 40, atol=1.5)
+    low, high = model.predict_interval(X).T  # Means of five errors hide the largest ones, so it is widened to be safe.
+    assert (low <= 2).all() and (high >= 37).all() and (high < 50).all()
     assert model.embeddings("pair").empty
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tabatlas.estimators.base import training_data
 from tabatlas.features.fingerprints import cell_prints
 from tabatlas.fitting.training_rows import typed_table, without_exact_copies
+from tabatlas.validation.period_labels import number_periods
 from tabatlas.validation.scheme import ValidationOptions, choose_scheme
 from tabatlas.validation.sets import first_rows, sets_of
 from tabatlas.validation.splits import make_validation
@@ -79,13 +80,16 @@ def test_an_oversampled_class_gets_its_own_size_back(rng, rare, times):
     assert f"Exact copies of other rows ({rare * (times - 1)})" in validation.scheme.reason
 
 
-@pytest.mark.parametrize("change", ["id", "column", "any column", "target"])
+@pytest.mark.parametrize("change", ["id", "column", "two columns", "any column", "target"])
 def test_a_second_listing_stays_with_the_first(rng, change):
     things, X, y = listed(rng, measurements(rng, 300), rng.lognormal(size=300), 2)
     if change == "id":
         X["listing"] = [f"L{number}" for number in range(600)]
     elif change == "column":
         X["views"] = rng.random(600)
+    elif change == "two columns":
+        X = X.assign(views=rng.random(600), likes=rng.random(600))
+        y = y * rng.normal(1, 0.02, 600)
     elif change == "any column":
         is_second = pd.Series(things).duplicated().to_numpy()
         X += np.eye(4)[rng.integers(4, size=600)] * is_second[:, None]
@@ -152,6 +156,8 @@ WRITINGS = {
     "parts": lambda day: {"DayOfWeek": day.dt.weekday, "Day": day.dt.day, "Month": day.dt.month, "Year": day.dt.year},
     "named months": lambda day: {"sale_year": day.dt.year, "sale_month": day.dt.month_name(), "sale_day": day.dt.day},
     "German": lambda day: {"Jahr": day.dt.year, "Monat": day.dt.month, "Tag": day.dt.day},
+    "labels": lambda day: {"sheet": "d_" + (day - day.min()).dt.days.astype(str)},
+    "clock times": lambda day: {"read": day + pd.to_timedelta(np.arange(len(day)) * 7919 % 80_000, "s")},
     "counter": lambda day: {"t": (day - day.min()).dt.days},
 }
 
@@ -200,3 +206,42 @@ def test_the_parts_of_a_time_can_be_named_beside_a_group(rng):
     for train, valid in validation.splits:
         assert months[train].max() < months[valid].min()
         assert not set(X.g[train]) & set(X.g[valid])
+
+
+def test_facts_that_are_common_alone_identify_a_patient_together(rng):
+    facts = pd.DataFrame({name: rng.integers(20, 65, 120) for name in ("age", "height", "weight")})
+    people, X, y = listed(rng, facts, rng.integers(2, size=120), 7)
+    assert keeps_together(people, X.assign(pulse=rng.random(840), pressure=rng.random(840)), y)
+
+
+@pytest.mark.parametrize("extra", ["some twice", "all twice", "some corrected", "two a day"])
+def test_a_panel_with_extra_rows_is_still_a_panel(rng, extra):
+    shop, day = np.divmod(np.arange(15 * 80), 80)
+    y = rng.normal(size=1200)
+    again = rng.permutation(1200)[: 110 if extra.startswith("some") else 1200]
+    y = np.append(y, y[again] if extra.endswith("twice") else rng.normal(size=len(again)))
+    order = rng.permutation(len(y))
+    shop, day = (np.append(column, column[again])[order] for column in (shop, day))
+    X = pd.DataFrame({"shop": [f"s{number}" for number in shop], "date": pd.to_datetime(day, unit="D")})
+    assert is_by_time(day, X, y[order])
+
+
+@pytest.mark.parametrize(("name", "values"), [("d", np.arange(30)), ("time", np.arange(5, 65, 5))])
+def test_a_grid_of_ratings_or_of_settings_is_no_panel(rng, name, values):
+    X = pd.MultiIndex.from_product([list("abcdefghijkl"), values], names=["s", name]).to_frame(index=False)
+    assert not validated(X.sample(frac=1, random_state=0), rng.normal(size=len(X)))[0].scheme.is_forecast
+
+
+@given(st.integers(1975, 2050), st.sampled_from(["%b-%y", "%B %y", "FY%Y", "%Y/%y"]), st.integers(2, 50))
+def test_labels_of_periods_are_numbered_in_order(first_year, writing, count):
+    periods = pd.date_range(str(first_year), periods=min(count, 18), freq="YS")
+    if "%y" in writing and "%Y" not in writing:
+        periods = pd.date_range(str(first_year), periods=count, freq="MS")
+    numbers = number_periods([*periods.strftime(writing), ""])
+    assert (np.diff(numbers[:-1]) > 0).all()
+    assert np.isnan(numbers[-1])
+
+
+@pytest.mark.parametrize("labels", [["marketing", "sales"], ["w1", "d2"], ["Mayor", "Junior"]])
+def test_other_labels_are_no_periods(labels):
+    assert number_periods(labels) is None

@@ -218,3 +218,11 @@ def test_a_pickle_holds_no_row_and_no_path_that_a_file_would_not():
     np.testing.assert_array_equal(pickle.loads(pickled).predict(X), model.predict(X))
     in_context = tabatlas.InContextRegressor(n_views=1, checkpoint="bundled").fit(X, y)
     assert tabatlas.__path__[0].encode() not in pickle.dumps(in_context)
+
+
+def test_a_tiny_model_without_rows_widens_its_intervals_or_is_refused():
+    new, truth = line(1000, 99)
+    models = [AtlasRegressor(["additive"], keep_rows=False).fit(*line(20, seed)) for seed in range(5)]
+    assert np.mean([covered(model, new, truth) for model in models]) > 0.87
+    with pytest.raises(AtlasError, match="at least 10 held-out rows"):
+        models[0].fit(*line(100, 0), eval_set=line(4, 1))

@@ -99,10 +99,10 @@ class Intervals:
         if misses.are_periods:
             scores = np.append(scores, _with_drift_reversed(scores, parts))
             weights = np.tile(weights, 2)
+        kept = min(len(chosen) // problem.min_rows, defaults.INTERVAL_QUANTILES)
         if not problem.keep_rows:
             scores = pool_numbers(scores, problem.min_rows * len(scores) // len(chosen)).round(_POOLED_DECIMALS)
             boosters = [_pruned(booster, problem.min_rows) for booster in boosters]
-        kept = min(len(chosen), defaults.INTERVAL_QUANTILES)
         levels = (np.arange(kept) + 0.5) / kept
         return cls(boosters, typical, np.quantile(scores, levels, weights=weights, method="inverted_cdf"), counts)
 

@@ -99,7 +99,9 @@ def fit_repeats(problem: Problem, listings: np.ndarray, held_out: np.ndarray) ->
     trust = min(trusts, key=lambda trust: problem.task.error(y, outputs(trust), weights))
     if not trust:
         return None
-    return FittedRepeats(Repeats(tuple(lookups), trust), problem.task.score(y, outputs(trust), weights))
+    score = problem.task.score(y, outputs(trust), weights)
+    is_rounding = score < 1e-9 * problem.task.scale and problem.task.is_regression
+    return FittedRepeats(Repeats(tuple(lookups), trust), 0.0 if is_rounding else score)
 
 
 def _inputs_of(fields: Fields, columns: tuple[int, ...]) -> np.ndarray:

@@ -29,8 +29,8 @@ def sparse_levels(model: FittedModel, unseen_shares: np.ndarray) -> tuple[str, .
     for field, counts, unseen in zip(fields.codes, model.maps.effects.counts, unseen_shares, strict=True):
         rare = 1 - counts[1:][counts[1:] >= defaults.CAUTION_RARE_LEVEL_ROWS].sum() / counts.sum()
         name = fields.names[field.source]
-        # Validation by group holds out only new groups, on purpose.
-        is_judged = not field.also_number and name != model.scheme.group_column
+        # Validation holds out new groups and new times on purpose.
+        is_judged = not field.also_number and name not in (model.scheme.group_column, *model.scheme.time_columns)
         if is_judged and max(rare, unseen) > defaults.CAUTION_RARE_SHARE:
             cautions.append(
                 f"{name!r} has few rows a level: {rare:.0%} of the rows are in levels of under "

@@ -112,7 +112,7 @@ def diagnose(
     return Diagnostics(
         metric=problem.task.metric,
         validation=problem.validation.description,
-        training_rows=problem.n_rows,
+        training_rows=len(problem.validation.all_rows.train),
         leaderboard=leaderboard,
         charts=Charts.of(problem.task, _held_out_sample(problem, blend, rng), problem.y, problem.keep_rows),
         unseen_shares=unseen_shares,

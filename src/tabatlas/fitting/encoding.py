@@ -19,7 +19,7 @@ def encode(
     if keep_rows:
         encoder, rows = Encoder.fit(table.schema, table.values, len(table), forecasting)
     else:
-        encoder, rows = encode_pooled(table, forecasting)
+        encoder, rows = encode_pooled(table, forecasting, len(validation.held_out))
     problem = Problem(
         task=data.task,
         fields=encoder.fields,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tabatlas import defaults
+from tabatlas.core import progress
 from tabatlas.tables.cells import Cells
 from tabatlas.tables.frames import find_columns
 from tabatlas.tables.schema import Schema
@@ -51,6 +52,7 @@ def without_entity_labels(table: TypedTable, scheme: Scheme, options: Validation
     if options.group is not None or not is_labelled or len(table.schema.used) == 1:
         return table
     reason = "each of its values has a target of its own, which keep_rows=False leaves out"
+    progress.warn(f"{scheme.group_column!r} is ignored: {reason}. To keep it, name it with group= (--group).")
     columns = [
         replace(column, kind="ignore", reason=reason, levels=None) if column.name == scheme.group_column else column
         for column in table.schema.columns

@@ -16,9 +16,9 @@ from tabatlas.tables.schema import Column
 from tabatlas.tables.training import TrainingData, TypedTable
 
 
-def encode_pooled(table: TypedTable, forecasting: bool) -> tuple[Encoder, Rows]:
+def encode_pooled(table: TypedTable, forecasting: bool, held_out_rows: int) -> tuple[Encoder, Rows]:
     """An encoder that knows no small level and no single row's number, and the training rows with those pooled."""
-    _check_size(table.data)
+    _check_size(table.data, held_out_rows)
     _check_weights(table.data.weights)
     min_rows = defaults.PRIVACY_MIN_ROWS
     encoder, rows = Encoder.fit(table.schema, table.values, len(table), forecasting, min_rows)
@@ -35,11 +35,13 @@ def encode_pooled(table: TypedTable, forecasting: bool) -> tuple[Encoder, Rows]:
     return encoder.with_schema(replace(table.schema, columns=tuple(columns))), rows
 
 
-def _check_size(data: TrainingData) -> None:
+def _check_size(data: TrainingData, held_out_rows: int) -> None:
     """A fold model must have rows enough too, and a class cannot be pooled as a level can."""
     min_rows = defaults.PRIVACY_MIN_ROWS
     if len(data.y) < 2 * min_rows:
         raise AtlasError(f"keep_rows=False needs at least {2 * min_rows} different rows, and there are {len(data.y)}.")
+    if held_out_rows < 2 * min_rows:
+        raise AtlasError(f"keep_rows=False needs at least {2 * min_rows} held-out rows, and there are {held_out_rows}.")
     if data.task.classes is None:
         return
     counts = np.bincount(data.coded_y)

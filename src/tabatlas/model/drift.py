@@ -133,7 +133,7 @@ class Reference:
     def _change(self, column: Column, profile: Profile, values: Values, batch: list[Values], rows: int) -> str | None:
         is_missing = _is_missing(column, values)
         if np.count_nonzero(is_missing) >= defaults.DRIFT_MISSING_SHARE * len(is_missing):
-            if self._may_be_missing(profile, batch, rows):
+            if self._may_be_missing(profile, batch, rows, is_empty=bool(is_missing.all())):
                 return None
             return (
                 f"is missing in all or nearly all of these rows, but {1 - profile.missing_share:.0%} of the training "
@@ -145,9 +145,10 @@ class Reference:
             return self._unseen_levels(column, values, is_missing, rows)
         return None
 
-    def _may_be_missing(self, profile: Profile, batch: list[Values], rows: int) -> bool:
+    def _may_be_missing(self, profile: Profile, batch: list[Values], rows: int, is_empty: bool) -> bool:
         """Tell whether a column was often missing at fit, or could be in a slice such as one shop or one day."""
-        if profile.missing_share > defaults.DRIFT_MAX_EXPECTED_SHARE:
+        most = defaults.DRIFT_EMPTY_MAX_EXPECTED_SHARE if is_empty else defaults.DRIFT_MAX_EXPECTED_SHARE
+        if profile.missing_share > most:
             return True
         return rows <= 2 * profile.missing_share * self.rows and self._is_slice(batch)
 

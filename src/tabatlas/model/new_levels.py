@@ -32,7 +32,7 @@ class NewLevelTrial(NamedTuple):
 def try_new_levels(problem: Problem, effects: LevelEffects, fold_model: Predictor) -> NewLevelTrial | None:
     """For the column of returning entities that matters most, if there is one. `fold_model` is the last split's."""
     index = _returning_entities(problem, effects)
-    if index is None:
+    if index is None or len(problem.splits[-1].valid) < defaults.NEW_LEVEL_MIN_ROWS:
         return None
     rng = np.random.default_rng(problem.seed)
     positions = rng.permutation(problem.splits[-1].valid)[: defaults.NEW_LEVEL_MAX_ROWS]

@@ -65,6 +65,7 @@ class Uncertainty:
             if is_new.any():
                 reach[is_new] = intervals.reach(rows[is_new], predicted[is_new], tails)
         for_unknown_levels = ndtri(1 - tails.shares) * np.sqrt(variance)
+        # Independent errors add as squares. A quantile on the far side of the prediction has no such size to add to.
         return np.minimum(reach, 0) + np.hypot(np.maximum(reach, 0), for_unknown_levels)
 
     def state(self) -> State:

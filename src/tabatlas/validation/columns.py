@@ -15,6 +15,7 @@ from tabatlas.tables.levels import Levels
 from tabatlas.tables.names import words_in
 from tabatlas.tables.schema import Schema
 from tabatlas.tables.training import TypedTable
+from tabatlas.validation.period_labels import number_periods
 
 _DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.4, "quarter": 91.3, "year": 365.25}
 _PART_NAMES = {
@@ -27,8 +28,6 @@ _PART_NAMES = {
 }
 """The parts of a date, from the coarsest down, and how a column of each is named."""
 _WEEKDAY = re.compile(r"day (of |in )?(the )?week|week day")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_PART_NUMBERS = {label: number for labels in (_MONTHS, ("q1", "q2", "q3", "q4")) for number, label in enumerate(labels)}
 
 
 class Times(NamedTuple):
@@ -118,8 +117,7 @@ def _read(table: TypedTable, name: Hashable) -> tuple[Format, np.ndarray]:
 
 
 def _read_labels(name: Hashable, cells: Cells) -> np.ndarray:
-    """The numbers of named months and quarters."""
-    numbers = np.array([_PART_NUMBERS.get(text[:3].lower(), np.nan) for text in cells.texts])
-    if np.isnan(numbers[:-1]).mean() > 0.5:  # The last text stands for missing.
+    numbers = number_periods(cells.texts)
+    if numbers is None:
         raise AtlasError(f"The time column {name!r} holds neither dates nor numbers. Choose another column.")
     return numbers[cells.positions]

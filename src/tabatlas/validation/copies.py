@@ -1,10 +1,11 @@
 """Finds the rows that are one thing listed more than once, as after a join, an oversampling or a second listing.
 
-Rows are copies when they match in all their columns, or in all but one, and two more things hold. The values that
-they share must be too unusual to meet by chance, which rules out a table of a few categories. And the rows that match
-in that way must mostly share their target too, which rules out one recipe that was tested at several ages.
+Rows are copies when they match in all their columns, or in enough to identify a thing, and two more things hold. The
+values that they share must be too unusual to meet by chance, which rules out a table of a few categories. And the rows
+that match in that way must mostly share their target too, which rules out one recipe that was tested at several ages.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import permutations
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from tabatlas import defaults
 from tabatlas.features.fingerprints import cell_prints
 from tabatlas.tables.training import TypedTable
 from tabatlas.validation.sets import Targets, first_rows, is_repeated, join, sets_of
+from tabatlas.validation.shared_facts import identifying_columns
 
 _UNIQUE_VALUE_ROWS = 0.1
 """A value that no other row has is taken to be as common as if this many did."""
@@ -58,6 +60,7 @@ def find_copies(table: TypedTable, near: bool = True) -> Copies:
     search.link_equal_rows()
     if near:
         search.link_rows_with_one_change()
+        search.link_rows_that_share_facts()
     copies = Copies(join(len(table), search.links), tuple(search.matches))
     # Where each row is one change away from others, as in a grid of cases, the links form one long chain.
     is_chain = np.bincount(copies.sets).max() > defaults.COPIES_MAX_SET_SHARE * len(table)
@@ -123,6 +126,17 @@ class _Search:
                     kept = tuple(column for column in columns if column != changed)
                     self._add_match(Match(kept, np.flatnonzero(is_unusual)), prints)
 
+    def link_rows_that_share_facts(self) -> None:
+        """For a thing whose rows differ in several columns, as a patient's visits do."""
+        is_linked = is_repeated(join(len(self._equal), self.links))
+        if is_linked.mean() > 1 - defaults.FACTS_MIN_REPEATED_SHARE:
+            return
+        for columns in identifying_columns([codes[self._distinct] for codes in self._codes]):
+            prints = self._prints_in(columns)
+            if self._are_alike(self._distinct, prints, changed=True):
+                self._add_match(Match(columns, np.arange(len(prints))), prints)
+                return
+
     def _never_differ(self, rows: np.ndarray) -> bool:
         """Whether each of the `rows` has the target of the first row that it equals."""
         targets = self._targets.codes
@@ -133,16 +147,18 @@ class _Search:
         likeness = self._targets.likeness(sets_of(prints[rows]), rows)
         if likeness is None:
             return False
-        is_revised = likeness.spread <= defaults.COPIES_MAX_SPREAD and likeness.size <= defaults.COPIES_MAX_REVISIONS
         most_mismatch = defaults.COPIES_MAX_CHANGED_MISMATCH if changed else defaults.COPIES_MAX_MISMATCH
-        return is_revised or likeness.mismatch <= most_mismatch
+        return likeness.is_revised or likeness.mismatch <= most_mismatch
 
     def _add_match(self, match: Match, prints: np.ndarray) -> None:
         self._link(match.rows, sets_of(prints[match.rows]))
         self.matches.append(match)
 
     def _link_equal_measurements(self) -> None:
-        """A finely measured target tells copies from rows that are alike by nature, however common their values."""
+        """A finely measured target tells copies from rows that are alike by nature, however common their values.
+
+        Many sales are of one colour and size, but two that also agree on a price such as 31.4159 are one record.
+        """
         y = self._targets.codes
         records = sets_of(self._equal, y)
         if records.max() < defaults.COPIES_MIN_RECORDS_A_ROW * self._equal.max():
@@ -156,7 +172,7 @@ class _Search:
     def _link(self, rows: np.ndarray, sets: np.ndarray) -> None:
         self.links.append((rows, rows[first_rows(sets)[sets]]))
 
-    def _prints_in(self, columns: range) -> np.ndarray:
+    def _prints_in(self, columns: Iterable[int]) -> np.ndarray:
         prints = np.zeros(len(self._codes[0]), np.uint64)
         for column in columns:
             prints += cell_prints(self._codes[column], column)

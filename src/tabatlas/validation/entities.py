@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tabatlas import defaults
-from tabatlas.tables.names import words_in
+from tabatlas.tables.names import word_set, words_in
 from tabatlas.tables.schema import Column, Values
 from tabatlas.tables.training import TypedTable
 from tabatlas.validation.copies import Copies
 from tabatlas.validation.sets import Likeness, Targets, first_rows, is_repeated, sets_of
 
-_STUDIED_PEOPLE = {"patient", "subject", "participant", "respondent", "donor", "volunteer"}
+_SUBJECTS = word_set(
+    "patient subject participant respondent donor volunteer person individual speaker animal mouse rat"
+)
 _LABEL_WORDS = {"id", "no", "nr", "nbr", "num", "number", "name"}
 
 
@@ -61,10 +63,10 @@ def _as_entity(table: TypedTable, index: int, targets: Targets, originals: np.nd
     marks_one_target = np.ptp(targets.codes[rows]) == 0  # As a date of leaving does, which is rather a leak.
     if likeness is None or marks_one_target:
         return None
-    owns_target = likeness.mismatch <= defaults.ENTITY_MAX_MISMATCH
+    owns_target = likeness.mismatch <= defaults.ENTITY_MAX_MISMATCH or (values.cells is None and likeness.is_revised)
     if owns_target and values.numbers is not None:
         owns_target = not _follows_smoothly(values.numbers[rows], targets.ranks[rows])
-    if owns_target or _is_studied_person(column, likeness):
+    if owns_target or _is_subject_of_a_study(column, likeness):
         return Entity(index, np.flatnonzero(has_value), owns_target)
     return None
 
@@ -81,7 +83,7 @@ def _has_value(column: Column, values: Values) -> np.ndarray:
 def _could_be_entities(column: Column, sets: np.ndarray, targets: Targets, table_rows: int) -> bool:
     """A few large sets are rather a category, and one set for each class is rather the target under another name."""
     sizes = np.bincount(sets)
-    is_named_so = not (_STUDIED_PEOPLE | _LABEL_WORDS).isdisjoint(words_in(column.name))
+    is_named_so = not (_SUBJECTS | _LABEL_WORDS).isdisjoint(words_in(column.name))
     fewest = defaults.ENTITY_MIN_COUNT if is_named_so else defaults.ENTITY_MIN_UNNAMED_COUNT
     if len(sizes) < fewest or sizes.max() > defaults.ENTITY_MAX_ROWS_SHARE * table_rows:
         return False
@@ -97,7 +99,7 @@ def _follows_smoothly(numbers: np.ndarray, ranks: np.ndarray) -> bool:
     return bool(np.square(steps).mean() < defaults.ENTITY_MIN_ROUGHNESS * 2 * ranks[in_order].var())
 
 
-def _is_studied_person(column: Column, likeness: Likeness) -> bool:
-    """The people in a study stand for others, so a target that mostly goes with the person is enough."""
-    words = set(words_in(column.name)) - _LABEL_WORDS
-    return len(words) == 1 and words <= _STUDIED_PEOPLE and likeness.spread <= defaults.ENTITY_PERSON_MAX_SPREAD
+def _is_subject_of_a_study(column: Column, likeness: Likeness) -> bool:
+    """The subjects of a study stand for others, so a target that mostly goes with the subject is enough."""
+    words = set(words_in(column.name)) - _LABEL_WORDS - {"code"}
+    return len(words) == 1 and words <= _SUBJECTS and likeness.spread <= defaults.ENTITY_PERSON_MAX_SPREAD

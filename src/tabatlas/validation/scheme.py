@@ -10,10 +10,11 @@ from tabatlas.core.errors import AtlasError
 from tabatlas.core.state import State
 from tabatlas.tables.frames import find_columns
 from tabatlas.tables.training import TypedTable
-from tabatlas.validation.columns import read_times
+from tabatlas.validation.columns import read_groups, read_times
 from tabatlas.validation.copies import Copies, Match, find_copies
 from tabatlas.validation.entities import Entity, find_entity
 from tabatlas.validation.given import GivenSplits
+from tabatlas.validation.sets import joined
 from tabatlas.validation.timelines import Timeline, find_timeline
 
 
@@ -48,7 +49,7 @@ class ValidationOptions:
     def time_names(self) -> list[Hashable]:
         if self.time is None or self.time is False:
             return []
-        return list(self.time) if isinstance(self.time, list) else [self.time]
+        return list(self.time) if isinstance(self.time, list | tuple) else [self.time]
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,7 @@ def choose_scheme(table: TypedTable, options: ValidationOptions | None = None) -
 
     copies = Copies.none(len(table))
     entity = None
+    # A time that the user has named says that the rows' own entities are to be forecast.
     if options.finds_related_rows and not options.time_names and options.horizon is None:
         copies = find_copies(table) if timeline is None else copies
         entity = find_entity(table, copies) if group is None else None
@@ -119,19 +121,19 @@ def choose_scheme(table: TypedTable, options: ValidationOptions | None = None) -
     reasons = [] if timeline is None else [timeline.reason]
     if group is not None:
         reasons.append(f"{group!r} was named as the group column.")
-    reasons += _about_copies(table, copies)
+    reasons += _about_copies(table, copies.count)
     reason = " ".join(reasons) or _why_at_random(table, options)
     horizon = None if options.horizon is None else int(options.horizon)
     return Scheme(reason, time_columns, group, horizon, copies if copies.count or copies.matches else None)
 
 
-def _about_copies(table: TypedTable, copies: Copies) -> list[str]:
+def _about_copies(table: TypedTable, changed: int) -> list[str]:
     sentences = []
     merged = int(table.data.listings.sum()) - len(table)
     if merged:
         sentences.append(f"Exact copies of other rows ({merged:,}) were left out.")
-    if copies.count:
-        sentences.append(f"Some rows ({copies.count:,}) are another row listed again, with at most one change.")
+    if changed:
+        sentences.append(f"Some rows ({changed:,}) repeat another row with changes.")
     return sentences
 
 
@@ -171,13 +173,16 @@ def _outranks(entity: Entity, timeline: Timeline, table: TypedTable) -> bool:
 
 
 def _for_new_entities(table: TypedTable, entity: Entity, copies: Copies) -> Scheme:
+    """A label becomes the group column. Rows that share a measurement are rather copies of one thing."""
     name = table.schema.used[entity.column].name
     alike = "the same" if entity.owns_target else "much the same"
-    reason = f"Rows that share a value of {name!r} have {alike} target."
-    if entity.owns_target:
-        copies = Copies(copies.sets, (Match((entity.column,), entity.rows), *copies.matches))
-    reason = " ".join([reason, *_about_copies(table, copies)])
-    return Scheme(reason, group_column=name, copies=copies if copies.matches else None)
+    reason = " ".join([f"Rows that share a value of {name!r} have {alike} target.", *_about_copies(table, 0)])
+    if not entity.owns_target:
+        return Scheme(reason, group_column=name, copies=copies if copies.matches else None)
+    matches = (Match((entity.column,), entity.rows), *copies.matches)
+    if table.values[entity.column].cells is not None:
+        return Scheme(reason, group_column=name, copies=Copies(copies.sets, matches))
+    return Scheme(reason, copies=Copies(joined(read_groups(table, name), copies.sets), matches))
 
 
 def _saved_name(name: Hashable | None) -> str | int | None:

@@ -47,6 +47,13 @@ def join(count: int, links: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
+def joined(groups: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """Groups that have a copy of each other's rows become one, unless that would leave one group with most rows."""
+    rows = np.arange(len(groups))
+    sets = join(len(rows), [(rows, first_rows(codes)[codes]) for codes in (groups, copies)])
+    return sets if np.bincount(sets).max() <= len(rows) / 2 else groups
+
+
 class Likeness(NamedTuple):
     """How the targets of rows in one set compare. The first two are 0 if they are equal, and 1 if unrelated.
 
@@ -59,6 +66,11 @@ class Likeness(NamedTuple):
     mismatch: float
     spread: float
     size: float
+
+    @property
+    def is_revised(self) -> bool:
+        """Whether the sets look like a few listings of one thing, with a price that was adjusted."""
+        return self.spread <= defaults.COPIES_MAX_SPREAD and self.size <= defaults.COPIES_MAX_REVISIONS
 
 
 class Targets:
@@ -75,6 +87,7 @@ class Targets:
         """For the `sets` of these `rows`. It is None where too few sets have several rows to rule out chance.
 
         Each set counts once, so that one large set, such as the rows where everything is 0, decides nothing.
+        With two even classes, a `mismatch` of 0.2 means that two rows of one set differ one time in ten.
         """
         sizes = np.bincount(sets)
         has_several = sizes > 1

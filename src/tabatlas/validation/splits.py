@@ -10,7 +10,7 @@ from tabatlas.validation.columns import read_groups, read_times
 from tabatlas.validation.folds import at_random, by_group
 from tabatlas.validation.given import GivenSplits
 from tabatlas.validation.scheme import Scheme
-from tabatlas.validation.sets import first_rows, join
+from tabatlas.validation.sets import joined
 from tabatlas.validation.value import Split, Validation
 from tabatlas.validation.windows import by_time
 
@@ -24,7 +24,7 @@ def make_validation(table: TypedTable, scheme: Scheme, seed: int, folds: int | N
         return by_time(scheme, read_times(table, scheme.time_columns), groups, rng, folds)
     if groups is None:
         return at_random(scheme, table.data.coded_y, rng, folds, copies)
-    return by_group(scheme, groups if copies is None else _joined(groups, copies), rng, folds)
+    return by_group(scheme, groups if copies is None else joined(groups, copies), rng, folds)
 
 
 def with_given_splits(validation: Validation, given: GivenSplits, origins: np.ndarray) -> Validation:
@@ -35,10 +35,3 @@ def with_given_splits(validation: Validation, given: GivenSplits, origins: np.nd
         (split,) = splits
         return replace(validation, description=counted(len(split.valid), "given row"), final=split.train)
     return replace(validation, description=counted(len(splits), "given split"))
-
-
-def _joined(groups: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """Groups that have a copy of each other's rows become one, unless that would leave one group with most rows."""
-    rows = np.arange(len(groups))
-    joined = join(len(rows), [(rows, first_rows(sets)[sets]) for sets in (groups, copies)])
-    return joined if np.bincount(joined).max() <= len(rows) / 2 else groups

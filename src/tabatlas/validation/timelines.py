@@ -16,14 +16,17 @@ from tabatlas.tables.dates import DAY
 from tabatlas.tables.names import words_in
 from tabatlas.tables.training import TypedTable
 from tabatlas.validation.columns import Times, date_part, read_times
-from tabatlas.validation.sets import count_pairs, sets_of
+from tabatlas.validation.sets import count_pairs, first_rows, sets_of
 
 _FACT_ABOUT_A_ROW = re.compile(
-    r"birth|\b(born|dob|bday|hired?|founded|established|built|manufactured?|expiry|expires|expiration)\b"
-    r"|gebur|geboren|naissance|nacimiento|nascimento|nascita"
+    r"birth|first regist|gebur|geboren|naissance|nacimiento|nascimento|nascita|\b(born|dob|bday|hired?|founded|since"
+    r"|established|built|construct\w*|opened|installed|manufactured?|expiry|expires|expiration)\b"
 )
-_PERIOD_COUNTER = re.compile(r"(t|time|step|time ?step|period|date|year ?month|yyyymm)( (number|num|no|index|idx|id))?")
-
+_PERIOD_COUNTER = re.compile(
+    r"(t|ts|time|time ?stamp|step|time ?step|period|wave|cycle|date|year ?month|yyyymm)( (number|num|no|index|idx|id))?"
+)
+_PLAINLY_A_PERIOD = re.compile(r"[a-z]{3,9}[ '/-]+\d\d|fy.*|\d{4}[/-]\d+|(day|d|week|wk|month|year|period)[ _-]\d+")
+"""Labels that are time under any name. "P7" or "Q3" may as well be a patient or a question."""
 _NAMES_BESIDE_A_LONE_PART = {"", "date", "time", "calendar", "fiscal", "sale", "sales", "report", "trading", "business"}
 
 
@@ -48,9 +51,7 @@ def _best_of(table: TypedTable, candidates: Sequence[tuple[Hashable, ...]]) -> T
         series = _series_columns(table, columns, times)
         if series is not None:
             subject = f"Each {_listed(series)} has" if series else "The table has"
-            return Timeline(
-                columns, f"{subject} one row for each {_listed(columns)}, as in the history for a forecast."
-            )
+            return Timeline(columns, f"{subject} a row for each {_listed(columns)}, as in the history for a forecast.")
     for columns, times in readable:
         if (times.are_dates or len(columns) > 1) and _is_log(times):
             return Timeline(columns, f"The rows are sorted by {_listed(columns)}, as in a log of events.")
@@ -58,7 +59,7 @@ def _best_of(table: TypedTable, candidates: Sequence[tuple[Hashable, ...]]) -> T
 
 
 def _listed(names: tuple[Hashable, ...]) -> str:
-    *others, last = map(repr, names)
+    *others, last = (repr(name) if isinstance(name, str) else f"column {name}" for name in names)
     return f"{', '.join(others)} and {last}" if others else last
 
 
@@ -90,11 +91,16 @@ def _dates_in_parts(table: TypedTable) -> Iterator[tuple[Hashable, ...]]:
     for rest_of_name, parts in sorted(by_date.items(), key=lambda item: -len(item[1])):
         within_year = next((part for part in ("month", "week", "quarter") if part in parts), None)
         chosen = [part for part in ("year", within_year, "day", "hour") if part in parts]
-        if chosen == ["hour"] or (len(chosen) == 1 and rest_of_name not in _NAMES_BESIDE_A_LONE_PART):
-            continue  # A column such as "rainy day" or "rent per month" is no time.
+        if len(chosen) == 1 and not _is_time_alone(chosen[0], parts[chosen[0]], rest_of_name):
+            continue
         # The full date comes first. If it fails, a finer part may be something else, such as a weekday.
         for count in range(len(chosen), 0, -1):
             yield tuple(parts[part] for part in chosen[:count])
+
+
+def _is_time_alone(part: str, name: Hashable, rest_of_name: str) -> bool:
+    """An hour comes round again, a "rainy day" is no date, and a single letter may stand for anything."""
+    return part != "hour" and rest_of_name in _NAMES_BESIDE_A_LONE_PART and len(str(name)) > 1
 
 
 def _are_whole(numbers: np.ndarray) -> bool:
@@ -102,51 +108,100 @@ def _are_whole(numbers: np.ndarray) -> bool:
 
 
 def _period_counters(table: TypedTable) -> Iterator[Hashable]:
-    """Numbers that are named as time, and years under any name."""
+    """Columns that are named as time, and years and labels of periods under any name."""
     first_year, last_year = defaults.SCHEMA_YEAR_RANGE
     for column, values in zip(table.schema.used, table.values, strict=True):
-        if _PERIOD_COUNTER.fullmatch(" ".join(words_in(column.name))):
-            yield column.name
-        elif values.numbers is not None:
+        is_named_so = _PERIOD_COUNTER.fullmatch(" ".join(words_in(column.name)))
+        if values.numbers is not None:
             known = values.numbers[~np.isnan(values.numbers)]
-            if len(known) and first_year <= known.min() and known.max() <= last_year and _are_whole(known):
+            are_years = len(known) and first_year <= known.min() and known.max() <= last_year and _are_whole(known)
+            if are_years or (is_named_so and not _are_settings(known)):
                 yield column.name
+        elif is_named_so or (
+            column.levels is not None and _PLAINLY_A_PERIOD.fullmatch(column.levels.labels[0].lower())
+        ):
+            yield column.name
+
+
+def _are_settings(numbers: np.ndarray) -> bool:
+    """Whether they are a few spaced values, as the durations in an experiment are."""
+    return len(np.unique(numbers)) < defaults.PANEL_MIN_SPACED_PERIODS and Times(numbers).step != 1
 
 
 def _series_columns(table: TypedTable, time_columns: tuple[Hashable, ...], times: Times) -> tuple[Hashable, ...] | None:
     """The columns that name a panel's series. A single series needs none, and a table that is no panel gives None.
 
-    Two rows of one series never share a period, while by chance many would. Columns are added one at a time, each
+    Two rows of one series seldom share a period, while by chance many would. Columns are added one at a time, each
     the one under which such clashes fall furthest short of chance.
     """
-    rows = _rows_of_some_periods(times.numbers)
-    periods = sets_of(times.numbers[rows])
+    numbers, _ = times.periods()
+    rows = _different_records(table, _rows_of_some_periods(numbers), numbers)
+    periods = sets_of(numbers[rows])
     if periods.max() + 1 < defaults.PANEL_MIN_PERIODS:
         return None
     if periods.max() + 1 >= (1 - defaults.PANEL_MAX_CLASH_SHARE) * len(rows):
-        return () if times.step is not None and len(rows) >= defaults.TIME_ORDER_MIN_MOMENTS else None
+        return () if Times(numbers).step is not None and len(rows) >= defaults.TIME_ORDER_MIN_MOMENTS else None
 
-    chance_of_clash = count_pairs(periods) / (len(rows) * (len(rows) - 1) / 2)
-    least_expected = max(defaults.PANEL_MIN_EXPECTED_CLASHES, defaults.PANEL_MIN_FILL * len(rows) / 2)
     keys = _possible_keys(table, time_columns, rows)
     chosen: list[Hashable] = []
+    untidy_keys = None
     series = np.zeros(len(rows), np.int64)
     for _ in range(defaults.PANEL_MAX_KEYS):
-        trials = []
-        for name, codes in keys.items():
-            finer = sets_of(series, codes)
-            expected = count_pairs(finer) * chance_of_clash
-            if expected >= least_expected:
-                clashes = count_pairs(sets_of(finer, periods))
-                trials.append(((expected - clashes) / np.sqrt(expected), clashes / expected, name, finer))
-        if not trials:
-            return None
-        _, clash_share, name, series = max(trials, key=lambda trial: trial[0])
+        trials = {name: _Clashes.of(sets_of(series, codes), periods) for name, codes in keys.items()}
+        telling = [name for name, clashes in trials.items() if clashes.is_telling]
+        if not telling:
+            break
+        name = max(telling, key=lambda name: trials[name].shortfall)
         chosen.append(name)
-        del keys[name]
-        if clash_share <= defaults.PANEL_MAX_CLASH_SHARE:
+        series = sets_of(series, keys.pop(name))
+        if trials[name].share <= defaults.PANEL_MAX_CLASH_SHARE:
             return tuple(chosen)
-    return None
+        is_plain = trials[name].shortfall >= defaults.PANEL_UNTIDY_MIN_SHORTFALL
+        if untidy_keys is None and is_plain and _are_even(sets_of(series, periods)):
+            untidy_keys = tuple(chosen)
+    return untidy_keys
+
+
+class _Clashes(NamedTuple):
+    """The pairs of `rows` that share a series and a period: those `found`, and those `expected` by chance."""
+
+    found: float
+    expected: float
+    rows: int
+
+    @classmethod
+    def of(cls, series: np.ndarray, periods: np.ndarray) -> "_Clashes":
+        all_pairs = len(series) * (len(series) - 1) / 2
+        expected = count_pairs(series) * count_pairs(periods) / all_pairs
+        return cls(count_pairs(sets_of(series, periods)), expected, len(series))
+
+    @property
+    def is_telling(self) -> bool:
+        return self.expected >= max(defaults.PANEL_MIN_EXPECTED_CLASHES, defaults.PANEL_MIN_FILL * self.rows / 2)
+
+    @property
+    def share(self) -> float:
+        return self.found / self.expected
+
+    @property
+    def shortfall(self) -> float:
+        """In standard deviations."""
+        return float((self.expected - self.found) / np.sqrt(self.expected))
+
+
+def _are_even(cells: np.ndarray) -> bool:
+    """Whether most rows lie in cells of one size, as when each shop has two rows a day, or a few were corrected."""
+    rows_by_size = np.bincount(np.bincount(cells)[cells])
+    return bool(rows_by_size.max() >= defaults.PANEL_UNTIDY_MIN_EVEN_SHARE * len(cells))
+
+
+def _different_records(table: TypedTable, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The rows without those that were entered twice. Classes and small counts repeat by nature, so all then stay."""
+    y = table.data.coded_y[rows]
+    if len(np.unique(y)) < len(rows) / 10:
+        return rows
+    compared = [codes[rows] for codes in table.value_codes[: defaults.PANEL_MAX_CANDIDATES]]
+    return rows[first_rows(sets_of(y, times[rows], *compared))]
 
 
 def _rows_of_some_periods(times: np.ndarray) -> np.ndarray:

@@ -18,7 +18,8 @@ def by_time(
 ) -> Validation:
     """Up to `count` windows. With `groups`, a window's rows are predicted from earlier rows of other groups alone."""
     periods, period_word = times.periods()
-    moments = _number_moments(scheme, times.numbers if scheme.horizon is None else periods)
+    has_few_periods = len(np.unique(periods)) < defaults.TIME_ORDER_MIN_MOMENTS  # As in a log of one afternoon.
+    moments = _number_moments(scheme, times.numbers if has_few_periods and scheme.horizon is None else periods)
     share_before = np.append(0, np.bincount(moments).cumsum())[:-1] / len(moments)
     shares = _window_shares(len(moments), count)
     if scheme.horizon is None:
