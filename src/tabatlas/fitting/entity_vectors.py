@@ -29,9 +29,8 @@ def fit_entity_vectors(
     validation = make_validation(table, scheme, seed, defaults.VALIDATION_FOLDS)
     encoder, problem = encode(table, validation, seed, runtime)
     lookup, out_of_fold = _learn_vectors(problem, list(mapped_columns(encoder)))
-    return EntityVectors(
-        encoder, data.task, data.target_name, fit_reference(table, encoder, scheme), lookup
-    ), out_of_fold
+    reference = fit_reference(table, encoder, scheme)
+    return EntityVectors(encoder, data.task, data.target_name, reference, lookup), out_of_fold
 
 
 def _learn_vectors(problem: Problem, mapped: list[int]) -> tuple[Lookup, np.ndarray]:

@@ -75,7 +75,7 @@ class Problem:
         """The columns of `rows.numbers` that have a missing value."""
         return np.flatnonzero(np.isnan(self.rows.numbers).any(0)).tolist()
 
-    @property
+    @cached_property
     def unseen_held_out_rows(self) -> np.ndarray:
         """For each code column, how many held-out rows have a level that their split's training rows lack.
 

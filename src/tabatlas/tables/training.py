@@ -52,9 +52,6 @@ class TrainingData:
         spread[self.origins < 0] = np.nan
         return spread
 
-    def with_target(self, y: np.ndarray) -> "TrainingData":
-        return replace(self, y=y, task=Task.of(y, self.weights, self.task.is_regression, self.task.metric.name))
-
     def without(self, is_left_out: np.ndarray) -> "TrainingData":
         positions = np.where(is_left_out, -1, (~is_left_out).cumsum() - 1)
         return self._take(np.flatnonzero(~is_left_out), self.weights[~is_left_out], positions)
@@ -66,8 +63,9 @@ class TrainingData:
 
     def _take(self, rows: np.ndarray, weights: np.ndarray, new_positions: np.ndarray) -> "TrainingData":
         origins = np.where(self.origins < 0, -1, new_positions[self.origins])
-        taken = replace(self, frame=self.frame.iloc[rows], weights=weights, origins=origins)
-        return taken.with_target(self.y[rows])
+        y = self.y[rows]
+        task = Task.of(y, weights, self.task.is_regression, self.task.metric.name)
+        return replace(self, frame=self.frame.iloc[rows], y=y, weights=weights, task=task, origins=origins)
 
     @cached_property
     def coded_y(self) -> np.ndarray:
